@@ -1,0 +1,58 @@
+"""`tf.train.Checkpoint`: slots are variables under their saved keys, and a header has the rest."""
+
+import io
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from .tf_distribute import unwrap
+from .types import Tensors
+
+
+class _Header(tf.__internal__.tracking.Trackable):
+    def __init__(self, optimizer: Any) -> None:
+        self._optimizer = optimizer
+
+    def _serialize_to_tensors(self) -> Tensors:
+        saver = self._optimizer._saver
+        with tf.init_scope():
+            buffer = io.BytesIO()
+            np.savez(buffer, **saver.fixed_header())
+        # These change at each update, so they are read when a traced save runs.
+        progress, rate = saver.live_header()
+        return {
+            "arrays": tf.constant(buffer.getvalue()),
+            "progress": tf.cast(progress, tf.int64),
+            "learning_rate": tf.cast(rate, tf.float64),
+        }
+
+    def _restore_from_tensors(self, restored_tensors: Tensors) -> None:
+        arrays = dict(np.load(io.BytesIO(restored_tensors["arrays"].numpy())))
+        arrays["progress"] = restored_tensors["progress"].numpy()
+        if not np.isnan(rate := restored_tensors["learning_rate"].numpy()):
+            arrays["learning_rate"] = rate
+        self._optimizer._saver.load_header(arrays)
+
+    def _copy_trackable_to_cpu(self, object_map: Any) -> None:
+        raise NotImplementedError("tf_optzoo's optimizers cannot be checkpointed asynchronously.")
+
+
+class Checkpointable:
+    """Mixed into the optimizers, in front of the tracking that Keras gives them."""
+
+    def _trackable_children(self: Any, save_type: str = "checkpoint", **_: Any) -> dict[str, Any]:
+        self._maybe_initialize_trackable()
+        children = {key: unwrap(v) for key, v in self._saver.checkpoint_variables().items()}
+        children |= {f"inner.{i}": inner for i, inner in enumerate(self._inner_optimizers())}
+        if save_type == "checkpoint":
+            return children | {"header": vars(self).setdefault("_header", _Header(self))}
+        # A SavedModel must reach every variable that a saved function uses.
+        own = (v for v in self.variables if isinstance(v, keras.Variable))
+        return children | {f"variable.{i}": unwrap(v) for i, v in enumerate(own)}
+
+    def _finish_checkpoint_restore(self: Any) -> None:
+        """Fill the slots that did not exist yet when the checkpoint was restored."""
+        for key, variable in self._saver.checkpoint_variables().items():
+            self._handle_deferred_dependencies(key, unwrap(variable))

@@ -1,0 +1,49 @@
+"""`tfa.callbacks`: the one that is about optimizers."""
+
+import contextlib
+from typing import Any, NoReturn
+
+import keras
+
+from .._engine.keras_private import BeforeCheckpointSave
+from ._missing import not_provided
+from ._wrappers import AveragedOptimizerWrapper
+
+__all__ = ["AverageModelCheckpoint"]
+
+
+class AverageModelCheckpoint(BeforeCheckpointSave):
+    """`ModelCheckpoint` that saves the averaged weights of `MovingAverage` or `SWA`.
+
+    Args:
+        update_weights: Whether training goes on from the averages.
+        filepath: As for `ModelCheckpoint`, like the arguments that follow it.
+    """
+
+    def __init__(self, update_weights: bool, filepath: str, *args: Any, **kwargs: Any) -> None:
+        super().__init__(filepath, *args, **kwargs)
+        self.update_weights = update_weights
+
+    def _optimizer(self) -> AveragedOptimizerWrapper:
+        optimizer = self.model.optimizer
+        if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+            optimizer = optimizer.inner_optimizer
+        if not isinstance(optimizer, AveragedOptimizerWrapper):
+            raise TypeError(
+                f"AverageModelCheckpoint needs MovingAverage or SWA. Received: {optimizer!r}"
+            )
+        return optimizer
+
+    def set_model(self, model: keras.Model) -> None:
+        super().set_model(model)
+        self._optimizer()
+
+    def _while_saving(self) -> contextlib.AbstractContextManager[None]:
+        if not self.update_weights:
+            return self._optimizer().evaluation_weights()
+        self._optimizer().assign_average_vars(self.model.trainable_weights)
+        return contextlib.nullcontext()
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise not_provided("tfa.callbacks", name)

@@ -1,0 +1,111 @@
+"""Evaluating at other weights than the trained ones, within `fit` and after it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+from keras import ops
+
+from ._engine.base import Base
+from ._engine.keras_private import all_layers
+
+__all__ = ["EvaluationWeights", "refresh_batch_norm"]
+
+
+class EvaluationWeights(keras.callbacks.Callback):
+    """Validate at the optimizer's evaluation weights, and leave them in the model after `fit`.
+
+    They are in the model from each epoch's validation to the start of the next epoch. List this
+    callback before those that should see them, such as `ModelCheckpoint`. The trained weights
+    are kept, in saved files too, and a later `fit` with this callback goes on from them exactly.
+
+    Example:
+        >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+        >>> model.compile(tf_optzoo.ScheduleFreeAdamW(), "mse")
+        >>> callbacks = [tf_optzoo.EvaluationWeights()]
+        >>> _ = model.fit(np.eye(2), np.ones(2), callbacks=callbacks, verbose=0)
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._fitting = False
+        self._block: Any = None
+
+    def _optimizer(self) -> Base:
+        optimizer = getattr(self.model, "optimizer", None)
+        if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+            optimizer = optimizer.inner_optimizer
+        if not isinstance(optimizer, Base):
+            raise ValueError(
+                "`EvaluationWeights` needs a model compiled with a tf_optzoo optimizer or wrapper. "
+                f"Received: {optimizer!r}"
+            )
+        return optimizer
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._fitting = True
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._optimizer().use_training_weights()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._optimizer().use_evaluation_weights()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._fitting = False
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        optimizer = self._optimizer()
+        if self._fitting:
+            optimizer.use_evaluation_weights()
+        else:
+            self._block = optimizer.evaluation_weights()
+            self._block.__enter__()
+
+    def on_test_end(self, logs: Any = None) -> None:
+        if self._block is not None:
+            self._optimizer()  # On JAX, reaching the model hands its weights back to it.
+            self._block, block = None, self._block
+            block.__exit__(None, None, None)
+
+    on_predict_begin = on_test_begin
+    on_predict_end = on_test_end
+
+
+def refresh_batch_norm(model: keras.Model, data: Any, batch_size: int = 32) -> None:
+    """Recompute the batch-norm statistics, which averaged weights have made stale.
+
+    Each becomes its mean over the batches, weighted by their sizes. Frozen layers keep theirs.
+
+    Args:
+        model: A model that holds the weights to evaluate.
+        data: An array of inputs; or a finite iterable of batches, each `x` or `(x, y, ...)`.
+        batch_size: The batch size, for an array.
+    """
+    layers = [
+        layer
+        for layer in all_layers(model)
+        if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
+    ]
+    if hasattr(data, "shape"):
+        batches: Iterable[Any] = (data[i : i + batch_size] for i in range(0, len(data), batch_size))
+    elif isinstance(data, keras.utils.PyDataset):
+        batches = (data[i] for i in range(len(data)))
+    else:
+        batches = data
+    momenta, seen = [layer.momentum for layer in layers], 0
+    try:
+        for batch in batches:
+            inputs = keras.tree.map_structure(
+                ops.convert_to_tensor, batch[0] if isinstance(batch, tuple) else batch
+            )
+            size = keras.tree.flatten(inputs)[0].shape[0]
+            for layer in layers:
+                layer.momentum = seen / (seen + size)
+            model(inputs, training=True)
+            seen += size
+    finally:
+        for layer, momentum in zip(layers, momenta, strict=True):
+            layer.momentum = momentum
+    if not seen:
+        raise ValueError("`data` holds no batch to compute batch-norm statistics from.")

@@ -1,0 +1,24 @@
+from .._engine.clipper import Clipper
+from .._engine.hyperparameters import Fraction, Positive, Scheduled
+from ._parts import SoftNormClip
+from .damped_sgd import DampedSGD
+
+
+class MomentumClip(DampedSGD):
+    """`DampedSGD` with no dampening, on gradients clipped by their global norm.
+
+        g = g·min(1, clip/(‖g‖ + 1e-6))
+
+    Args:
+        clip: The largest norm, over all tensors together.
+    """
+
+    learning_rate: Scheduled = 0.01
+    momentum: Fraction = 0.9
+    nesterov: bool = False
+    clip: Positive = 1.0
+
+    dampening = 0.0
+
+    def _own_clippers(self) -> list[Clipper]:
+        return [SoftNormClip(self.clip)]

@@ -1,0 +1,40 @@
+from keras import ops
+
+from .._engine.hyperparameters import NonNegative, Scheduled
+from .._engine.norms import ratio_or
+from .._engine.optimizer import Optimizer
+from .._engine.types import Shape, Slot, Step, Tensor, Tensors
+from ._parts import proximal
+
+
+class ProximalAdagrad(Optimizer):
+    """Adagrad with proximal L1 and L2 steps, which take weights to exactly zero.
+
+        v += g²,  r = lr/√v,  p = w − r·g
+        w = sign(p)·max(|p| − r·l1, 0)/(1 + r·l2)
+
+    Args:
+        initial_accumulator_value: Where `v` starts.
+        l1_regularization_strength: `l1`.
+        l2_regularization_strength: `l2`.
+
+    Reference: Duchi and Singer, NeurIPS 2009.
+    """
+
+    learning_rate: Scheduled = 1e-3
+    initial_accumulator_value: NonNegative = 0.1
+    l1_regularization_strength: NonNegative = 0.0
+    l2_regularization_strength: NonNegative = 0.0
+
+    supports_lazy = True
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
+        return {"sum_of_squares": Slot(self.initial_accumulator_value)}
+
+    def update(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        total = slots["sum_of_squares"] + gradient * gradient
+        rate = ratio_or(0.0, step.learning_rate, ops.sqrt(total))
+        l1, l2 = self.l1_regularization_strength, self.l2_regularization_strength
+        return proximal(weight - rate * gradient, rate, l1, l2), {"sum_of_squares": total}

@@ -1,0 +1,58 @@
+from keras import ops
+
+from .._engine.hyperparameters import Fraction, NonNegative, Scheduled
+from .._engine.optimizer import Optimizer
+from .._engine.types import Shape, Slot, Step, Tensor, Tensors
+from ._parts import MOMENTS, adam_scalars, amsgrad_slot, correction, moments, root, with_maximum
+
+
+class RectifiedAdam(Optimizer):
+    """Adam that waits until its second moment can be trusted, and so needs no warm-up.
+
+        ρ∞ = 2/(1 − beta_2) − 1,  ρ = ρ∞ − 2t·beta_2^t/(1 − beta_2^t)
+        r = √((ρ − 4)(ρ − 2)·ρ∞/((ρ∞ − 4)(ρ∞ − 2)·ρ))
+        w −= lr·r·m̂/(√v̂ + ε) once ρ ≥ sma_threshold, and lr·m̂ until then
+
+    Args:
+        amsgrad: Divide by the running maximum of `v`.
+        sma_threshold: The effective sample size from which steps are adaptive.
+
+    Reference: Liu et al., 2019, arXiv 1908.03265.
+    """
+
+    learning_rate: Scheduled = 1e-3
+    beta_1: Fraction = 0.9
+    beta_2: Fraction = 0.999
+    epsilon: NonNegative = 1e-7
+    amsgrad: bool = False
+    sma_threshold: NonNegative = 5.0
+
+    supports_lazy = True
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
+        return MOMENTS | amsgrad_slot(self.amsgrad)
+
+    def _rectifier(self, count: Tensor) -> tuple[Tensor, Tensor]:
+        """Whether the step is adaptive, and its factor."""
+        filled, limit = correction(self.beta_2, count), 2 / (1 - self.beta_2) - 1
+        size = limit - 2 * count * (1 - filled) / filled
+        square = (size - 4) * (size - 2) * limit / ((limit - 4) * (limit - 2) * size)
+        return (size >= self.sma_threshold) & (size > 4), ops.sqrt(square)
+
+    def step_scalars(self, step: Step) -> Tensors:
+        scalars = adam_scalars(step.count, self.beta_1, self.beta_2, self.epsilon)
+        adaptive, factor = self._rectifier(step.count)
+        gain = ops.where(
+            adaptive, factor * scalars["gain"], 1 / correction(self.beta_1, step.count)
+        )
+        return scalars | {"adaptive": adaptive, "gain": gain}
+
+    def _moments(self, gradient: Tensor, slots: Tensors, step: Step) -> Tensors:
+        return moments(gradient, slots, self.beta_1, self.beta_2)
+
+    def update(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        second, new = with_maximum(self._moments(gradient, slots, step), slots)
+        change = step.learning_rate * step.gain * new["momentum"]
+        return weight - ops.where(step.adaptive, change / root(second, step.epsilon), change), new

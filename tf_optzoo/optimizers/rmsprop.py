@@ -1,0 +1,70 @@
+from dataclasses import KW_ONLY
+
+from keras import ops
+
+from .._engine.hyperparameters import (
+    EpsilonMode,
+    Fraction,
+    NonNegative,
+    Scheduled,
+)
+from .._engine.optimizer import Optimizer
+from .._engine.types import Shape, Slot, Step, Tensor, Tensors
+from ._parts import average, root
+
+
+class RMSprop(Optimizer):
+    """RMSprop, with the arguments and numbers of Keras' `RMSprop`.
+
+        v = avg(g²; rho)
+        d = momentum·d + lr·g/√(v + ε)
+        w −= d
+
+    Args:
+        centered: Use the variance, `max(v − avg(g; rho)², 0)`, in the place of `v`.
+        epsilon_mode: `"outside"` divides by `√v + ε`, as PyTorch does.
+    """
+
+    learning_rate: Scheduled = 1e-3
+    rho: Fraction = 0.9
+    momentum: Fraction = 0.0
+    epsilon: NonNegative = 1e-7
+    centered: bool = False
+    _: KW_ONLY
+    epsilon_mode: EpsilonMode = "inside"
+
+    supports_lazy = True
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
+        needed = {"second_moment": True, "mean": self.centered, "velocity": self.momentum}
+        return {name: Slot() for name in needed if needed[name]}
+
+    def update(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        spread = average(slots["second_moment"], gradient * gradient, self.rho)
+        new = {"second_moment": spread}
+        if self.centered:
+            new["mean"] = average(slots["mean"], gradient, self.rho)
+            # On steady gradients, rounding takes the difference below zero.
+            spread = ops.maximum(spread - new["mean"] * new["mean"], 0.0)
+        change = step.learning_rate * gradient / root(spread, self.epsilon, self.epsilon_mode)
+        if self.momentum:
+            change = new["velocity"] = self.momentum * slots["velocity"] + change
+        return weight - change, new
+
+
+class RMSpropCentered(RMSprop):
+    """Centered `RMSprop` with momentum, and with `ε` outside the root.
+
+    Reference: Graves, 2013, arXiv 1308.0850.
+    """
+
+    learning_rate: Scheduled = 1e-4
+    rho: Fraction = 0.95
+    momentum: Fraction = 0.9
+    epsilon: NonNegative = 1e-8
+    _: KW_ONLY
+    epsilon_mode: EpsilonMode = "outside"
+
+    centered = True

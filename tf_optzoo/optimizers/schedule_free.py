@@ -1,0 +1,63 @@
+from typing import Annotated
+
+from keras import ops
+
+from .._engine.hyperparameters import Count, Fraction, NonNegative, Scheduled, number
+from .._engine.norms import ratio_or
+from .._engine.optimizer import Optimizer
+from .._engine.types import Shape, Slot, Step, Tensor, Tensors
+from ._parts import DecaysInRule, adam_scalars, average, root
+
+
+class ScheduleFreeAdamW(DecaysInRule, Optimizer):
+    """AdamW that averages its iterates instead of decaying its rate, so the run's length is free.
+
+        z −= lr·(g/(√v̂ + ε) + weight_decay·y)
+        x = the mean of all z so far, weighted by the square of the highest rate until then
+        y = (1 − beta_1)·z + beta_1·x
+
+    The model trains at `y`. Evaluate at `x`, through `evaluation_weights()` or the
+    `EvaluationWeights` callback.
+
+    Args:
+        warmup_steps: The length of a linear warm-up.
+
+    Reference: Defazio et al., 2024, arXiv 2405.15682.
+    """
+
+    learning_rate: Scheduled = 2.5e-3
+    beta_1: Annotated[float, number("a number in (0, 1)", lambda x: 0 < x < 1)] = 0.9
+    beta_2: Fraction = 0.999
+    epsilon: NonNegative = 1e-8
+    warmup_steps: Count = 0
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
+        return {"iterate": Slot(), "second_moment": Slot()}
+
+    def whole_model_state(self) -> dict[str, Slot]:
+        return {"highest_rate": Slot(), "total": Slot(), "share": Slot()}
+
+    def step_scalars(self, step: Step) -> Tensors:
+        warm_up = ops.minimum(step.count / max(self.warmup_steps, 1), 1.0)
+        scalars = adam_scalars(step.count, 0.0, self.beta_2, self.epsilon)
+        return scalars | {"learning_rate": step.learning_rate * warm_up}
+
+    def advance(self, totals: Tensors, step: Step) -> Tensors:
+        highest = ops.maximum(step.state["highest_rate"], step.learning_rate)
+        total = step.state["total"] + highest * highest
+        share = ratio_or(0.0, highest * highest, total)
+        return {"highest_rate": highest, "total": total, "share": share}
+
+    def update(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        second = average(slots["second_moment"], gradient * gradient, self.beta_2)
+        direction = step.gain * gradient / root(second, step.epsilon) + step.weight_decay * weight
+        descent, share = step.learning_rate * direction, step.state["share"]
+        iterate = ops.where(step.first, weight, slots["iterate"])
+        # `x` is implied by `y` and `z`, so it needs no slot.
+        weight = weight + share * (iterate - weight) - (1 - self.beta_1 * (1 - share)) * descent
+        return weight, {"iterate": iterate - descent, "second_moment": second}
+
+    def evaluation_weight(self, weight: Tensor, slots: Tensors, state: Tensors) -> Tensor:
+        return weight + (1 - 1 / self.beta_1) * (slots["iterate"] - weight)

@@ -1,0 +1,125 @@
+from dataclasses import KW_ONLY
+
+from keras import ops
+
+from .._engine.clipper import Clipper
+from .._engine.hyperparameters import Fraction, Period, Positive, Scheduled
+from .._engine.norms import ratio_or
+from .._engine.optimizer import Optimizer
+from .._engine.types import Shape, Slot, Step, Tensor, Tensors
+from ._parts import SoftNormClip, average, correction
+
+_AVERAGES = ("square", "norm", "least", "most", "distance", "best_momentum", "best_rate")
+_TINY, _HUGE = 1e-30, 1e30
+
+
+def _cubic_gap(p: Tensor) -> Tensor:
+    """`1 − x` for the root of `p·x = (1 − x)³`. Vieta's substitution fails here in float32."""
+    p = ops.clip(p, 1e-24, 1e14)
+    return 2 * ops.sqrt(p / 3) * ops.sinh(ops.arcsinh(1.5 * ops.sqrt(3 / p)) / 3)
+
+
+class YellowFin(Optimizer):
+    """Momentum SGD that tunes its own rate and momentum.
+
+    From moving averages it estimates the range of the curvature, the gradient's variance and the
+    distance to the optimum, and solves for the best next step on a noisy quadratic.
+
+        u = momentum·u − lr·rate·g
+        w += u
+
+    Args:
+        learning_rate: A factor on the tuned rate, so that schedules and callbacks work.
+        initial_rate: The first update's rate.
+        initial_momentum: The first update's momentum.
+        beta: The decay of every average.
+        window_size: The number of recent squared norms whose extremes stand for the curvature.
+        debias: Correct the averages by `1 − beta^t`.
+        clip: The limit of the global norm, as in `MomentumClip`, or `None`.
+        log_curvature: Average the curvature's logarithm, as the authors' tuner does.
+        slow_start: Ramp the rate up over `10·window_size` updates, likewise.
+
+    Reference: Zhang and Mitliagkas, 2017, arXiv 1706.03471.
+    """
+
+    learning_rate: Scheduled = 1.0
+    initial_rate: Positive = 0.1
+    initial_momentum: Fraction = 0.0
+    beta: Fraction = 0.999
+    window_size: Period = 20
+    debias: bool = True
+    clip: Positive | None = 1.0
+    _: KW_ONLY
+    log_curvature: bool = False
+    slow_start: bool = False
+
+    def _own_clippers(self) -> list[Clipper]:
+        return [] if self.clip is None else [SoftNormClip(self.clip)]
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
+        return {"mean": Slot(), "velocity": Slot()}
+
+    def whole_model_state(self) -> dict[str, Slot]:
+        return dict.fromkeys(_AVERAGES, Slot()) | {
+            "window": Slot(shape=(self.window_size,)),
+            "rate": Slot(self.initial_rate),
+            "momentum": Slot(self.initial_momentum),
+        }
+
+    def step_scalars(self, step: Step) -> Tensors:
+        ramp = ops.minimum(step.count / (10 * self.window_size), 1.0) if self.slow_start else 1.0
+        return {"gain": 1 / correction(self.beta if self.debias else 0.0, step.count), "ramp": ramp}
+
+    def measure(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
+        mean = step.gain * average(slots["mean"], gradient, self.beta)
+        return {"square": ops.sum(gradient * gradient), "square_of_mean": ops.sum(mean * mean)}
+
+    def advance(self, totals: Tensors, step: Step) -> Tensors:
+        old, new = step.state, {}
+
+        def smooth(name: str, value: Tensor) -> Tensor:
+            new[name] = average(old[name], value, self.beta)
+            return step.gain * new[name]
+
+        def curvature(name: str, value: Tensor) -> Tensor:
+            if self.log_curvature:
+                return ops.exp(smooth(name, ops.log(ops.maximum(value, _TINY))))
+            return ops.maximum(smooth(name, value), _TINY)
+
+        square = ops.minimum(totals["square"], _HUGE)
+        # Filling the window with the first value leaves its extremes those of the real entries.
+        window = ops.concatenate([old["window"][1:], ops.reshape(square, (1,))])
+        window = new["window"] = ops.where(step.first, square, window)
+        least, most = curvature("least", ops.min(window)), curvature("most", ops.max(window))
+        mean_square = smooth("square", square)
+        distance = smooth("distance", ratio_or(0.0, smooth("norm", ops.sqrt(square)), mean_square))
+        variance = ops.maximum(mean_square - totals["square_of_mean"], _TINY)
+
+        # `gap` is 1 − √momentum, carried as such because the momentum rounds to 1.
+        gap = _cubic_gap(ops.square(distance * least / ops.sqrt(2 * variance)))
+        gap = ops.minimum(gap, 2 * ops.sqrt(least) / (ops.sqrt(most) + ops.sqrt(least)))
+        informed = least > 10 * _TINY  # With no gradient yet, there is nothing to tune by.
+        best = {"momentum": ops.square(1 - gap), "rate": gap * gap / least}
+        for name, value in best.items():
+            tuned = smooth(f"best_{name}", ops.where(informed, value, old[name]))
+            new[name] = ops.where(step.first, old[name], tuned)
+            new[f"best_{name}"] = ops.where(step.first, old[f"best_{name}"], new[f"best_{name}"])
+        return new | {"momentum": ops.minimum(new["momentum"], 1 - 1e-6)}
+
+    def update(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        rate = step.learning_rate * step.ramp * step.state["rate"]
+        velocity = step.state["momentum"] * slots["velocity"] - rate * gradient
+        mean = average(slots["mean"], gradient, self.beta)
+        return weight + velocity, {"mean": mean, "velocity": velocity}
+
+    @property
+    def tuned_rate(self) -> Tensor:
+        """The rate of the last update, before `learning_rate` multiplies it."""
+        return self._ledger.state.get("rule_rate", self.initial_rate)
+
+    @property
+    def tuned_momentum(self) -> Tensor:
+        """The momentum of the last update."""
+        return self._ledger.state.get("rule_momentum", self.initial_momentum)

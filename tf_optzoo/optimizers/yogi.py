@@ -1,0 +1,55 @@
+from typing import Literal
+
+from keras import ops
+
+from .._engine.hyperparameters import Fraction, NonNegative, Scheduled
+from .._engine.optimizer import Optimizer
+from .._engine.types import Shape, Slot, Step, Tensor, Tensors
+from ._parts import MOMENTS, adam_scalars, average, proximal, root
+
+
+class Yogi(Optimizer):
+    """Adam whose second moment changes additively, so that the step size cannot jump.
+
+        v += (1 − beta_2)·sign(g² − v)·g²
+        w −= lr·m̂·√(1 − beta_2^t)/(√v + ε)
+
+    Args:
+        l1_regularization_strength: An L1 penalty, taken as a proximal step.
+        l2_regularization_strength: An L2 penalty, likewise.
+        initial_accumulator_value: Where `v` starts.
+        activation: `"tanh"` puts `tanh(10·x)` in the place of `sign(x)`.
+
+    Reference: Zaheer et al., NeurIPS 2018.
+    """
+
+    learning_rate: Scheduled = 0.01
+    beta_1: Fraction = 0.9
+    beta_2: Fraction = 0.999
+    epsilon: NonNegative = 1e-3
+    l1_regularization_strength: NonNegative = 0.0
+    l2_regularization_strength: NonNegative = 0.0
+    initial_accumulator_value: NonNegative = 1e-6
+    activation: Literal["sign", "tanh"] = "sign"
+
+    supports_lazy = True
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
+        second = {"second_moment": Slot(self.initial_accumulator_value)}
+        return MOMENTS | second if self.beta_1 else second
+
+    def step_scalars(self, step: Step) -> Tensors:
+        return adam_scalars(step.count, self.beta_1, self.beta_2, self.epsilon, "uncorrected")
+
+    def update(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        square = gradient * gradient
+        excess = square - slots["second_moment"]
+        sign = ops.sign(excess) if self.activation == "sign" else ops.tanh(10 * excess)
+        new = {"second_moment": slots["second_moment"] + (1 - self.beta_2) * sign * square}
+        if self.beta_1:
+            gradient = new["momentum"] = average(slots["momentum"], gradient, self.beta_1)
+        rate = step.learning_rate * step.gain / root(new["second_moment"], step.epsilon)
+        l1, l2 = self.l1_regularization_strength, self.l2_regularization_strength
+        return proximal(weight - rate * gradient, rate, l1, l2), new
