@@ -1,0 +1,105 @@
+"""Find, read and write files."""
+
+import io
+import os
+import shutil
+import tempfile
+import tokenize
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from .findings import MigrationError
+
+SUFFIXES = (".py", ".ipynb")
+MAX_BYTES = {".py": 2_000_000, ".ipynb": 100_000_000}
+_SKIPPED_FOLDERS = {
+    ".git",
+    ".hg",
+    ".ipynb_checkpoints",
+    "__pycache__",
+    "node_modules",
+    "site-packages",
+}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate", "Scripts/activate")
+
+IgnoreFiles = list[tuple[Path, Any]]
+
+
+def _with_ignore_file(folder: Path, outer: IgnoreFiles) -> IgnoreFiles:
+    path = folder / ".gitignore"
+    if path.is_symlink() or not path.is_file():
+        return outer
+    from pathspec import GitIgnoreSpec  # a single file needs none, and starts sooner
+
+    lines = path.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
+    return [*outer, (folder.resolve(), GitIgnoreSpec.from_lines(lines))]
+
+
+def _is_ignored(path: Path, ignore_files: IgnoreFiles) -> bool:
+    for folder, spec in reversed(ignore_files):
+        relative = path.resolve().relative_to(folder).as_posix() + "/" * path.is_dir()
+        verdict = spec.check_file(relative).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def walk(
+    root: Path, on_error: Callable[[Path, OSError], None], skip: Path | None
+) -> Iterator[Path]:
+    """Yield a tree's files, apart from links, ignored files, environments and ``skip``."""
+    ignore_files: IgnoreFiles = []
+    above = list(root.resolve().parents)
+    top = next((i for i, folder in enumerate(above) if (folder / ".git").exists()), -1)
+    if not (root / ".git").exists():
+        for folder in reversed(above[: top + 1]):
+            ignore_files = _with_ignore_file(folder, ignore_files)
+    if _is_ignored(root, ignore_files):
+        ignore_files = []  # it was asked for by name
+    pending = [(root, ignore_files)]
+    while pending:
+        folder, ignore_files = pending.pop()
+        try:
+            ignore_files = _with_ignore_file(folder, ignore_files)
+            entries = sorted(folder.iterdir())
+        except OSError as error:
+            on_error(folder, error)
+            continue
+        for path in entries:
+            if path.is_symlink() or _is_ignored(path, ignore_files):
+                continue
+            if path.is_file():
+                yield path
+            elif path.is_dir() and path.name not in _SKIPPED_FOLDERS and path.resolve() != skip:
+                if not any(os.path.exists(path / mark) for mark in _ENVIRONMENT_MARKS):
+                    pending.append((path, ignore_files))
+
+
+def read(path: Path) -> tuple[str, str]:
+    """Return a file's text, with its line endings as they are, and its encoding."""
+    limit = MAX_BYTES.get(path.suffix, MAX_BYTES[".py"])
+    if (size := path.stat().st_size) > limit:
+        raise MigrationError(f"{size:,} bytes; the limit is {limit:,}")
+    data = path.read_bytes()
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return data.decode(encoding), encoding
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise MigrationError(f"cannot be decoded: {error}; save it as UTF-8") from error
+
+
+def write(path: Path, content: bytes | Path, like: Path) -> None:
+    """Replace ``path`` in one step with bytes or a copy of a file, giving it the mode of ``like``."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".optzoo-")
+    try:
+        with os.fdopen(descriptor, "wb") as temporary:
+            with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as source:
+                shutil.copyfileobj(source, temporary)
+            temporary.flush()
+            os.fsync(descriptor)
+        shutil.copymode(like, name)
+        os.replace(name, path)
+    finally:
+        Path(name).unlink(missing_ok=True)

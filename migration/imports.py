@@ -1,0 +1,284 @@
+"""Port the import statements, and add the imports and definitions that the rules asked for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import libcst as cst
+
+from . import api, inlined
+from .api import COMPAT
+from .bindings import Binding
+from .context import ADDONS, Context
+from .rewriter import report_missing
+from .tree import code_of, dotted
+
+PRAGMA = "# optzoo-migrate: from=2"
+_LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
+_IMPORT_PATHS = {canonical: package for package, canonical in api.PACKAGES.items()}
+# Modules that can follow `from`. Deeper ones are often loaded lazily, and cannot.
+_PACKAGES = ("tf.keras", f"{COMPAT}.keras", "keras", "tf_slim", ADDONS)
+
+Import = cst.Import | cst.ImportFrom
+Statements = list[cst.BaseSmallStatement]
+
+
+def _small(code: str) -> cst.BaseSmallStatement:
+    return cst.ensure_type(cst.parse_statement(code), cst.SimpleStatementLine).body[0]
+
+
+def _path(name: str) -> str:
+    package, dot, rest = name.partition(".")
+    return _IMPORT_PATHS.get(package, package) + dot + rest
+
+
+def _import_as(name: str, local: str) -> cst.BaseSmallStatement:
+    return _small(f"import {_path(name)}" + (f" as {local}" if local != _path(name) else ""))
+
+
+def _without_last_comma(statement: Import, aliases: list[cst.ImportAlias]) -> Import:
+    if not getattr(statement, "lpar", None):
+        aliases[-1] = aliases[-1].with_changes(comma=cst.MaybeSentinel.DEFAULT)
+    return statement.with_changes(names=aliases)
+
+
+class ImportPorter(cst.CSTTransformer):
+    """Runs after the rewriter, which leaves import nodes as the very same objects."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        tree, imports = context.tree, context.bindings.imports
+        top = tree.scope(tree.module)
+        self._assignments: set[Import] = set()
+        self._ported: dict[cst.CSTNode, Statements] = {s: self._port(s) for s in imports}
+        self._helpers = self._helper_definitions()
+
+        tensorflow = [s for s, made in imports.items() if any(self._is_framework(b) for b in made)]
+        outermost = [statement for statement in tensorflow if tree.scope(statement) is top]
+        self._anchor = outermost[0] if outermost else None
+        self._header: Statements = []
+        self._add_preamble(outermost, tensorflow)
+
+    @staticmethod
+    def _is_framework(binding: Binding) -> bool:
+        return not api.is_within(binding.name, "np")
+
+    def _port(self, statement: Import) -> Statements:
+        context = self._context
+        bindings = {binding.alias: binding for binding in context.bindings.imports[statement]}
+        if isinstance(statement.names, cst.ImportStar):
+            binding = bindings[statement.names]
+            home = self._new_home(binding, statement)
+            is_same = home in (None, binding.name)
+            return [
+                statement if is_same else statement.with_changes(module=dotted(_path(home or "")))
+            ]
+        kept: list[cst.ImportAlias] = []
+        moved: dict[str, list[cst.ImportAlias]] = {}
+        added: Statements = []
+        for alias in statement.names:
+            if alias not in bindings:
+                kept.append(alias)
+                continue
+            binding = bindings[alias]
+            home = self._new_home(binding, statement)
+            if self._is_obsolete(binding, home):
+                context.report(statement, "changed", "import", f"{binding.local} is no longer used")
+            elif home in (None, binding.name) and self._has_live_path(statement, alias, binding):
+                kept.append(alias)
+            else:
+                added += self._bind(statement, alias, binding, home or binding.name, moved)
+        if len(kept) == len(statement.names):
+            return [statement]
+        remains: Statements = [_without_last_comma(statement, kept)] if kept else []
+        for module, aliases in moved.items():
+            template = (
+                statement if isinstance(statement, cst.ImportFrom) else _small("from a import b")
+            )
+            remains.append(
+                _without_last_comma(template.with_changes(module=dotted(module)), aliases)
+            )  # type: ignore[arg-type]
+        return remains + added
+
+    def _new_home(self, binding: Binding, statement: Import) -> str | None:
+        context = self._context
+        home = context.home(binding)
+        if home is None and not self._is_obsolete(binding, home):
+            report_missing(context, statement, binding.name)
+        return home
+
+    def _is_obsolete(self, binding: Binding, home: str | None) -> bool:
+        """Tell whether every use of an old import now goes another way."""
+        was_used = self._context.bindings.use_counts[binding.alias] > 0
+        is_used = self._context.effects.kept_uses[binding.alias] > 0
+        is_gone = home != binding.name or api.is_within(binding.name, "tf.python")
+        is_inlined = api.is_within(home or "", "inline")
+        return is_inlined or (was_used and not is_used and is_gone and binding.name != "tf")
+
+    @staticmethod
+    def _has_live_path(statement: Import, alias: cst.ImportAlias, binding: Binding) -> bool:
+        """``import tensorflow.contrib.slim`` binds the package, but must also be found."""
+        path = (
+            api.imported_name(alias.evaluated_name) if isinstance(statement, cst.Import) else None
+        )
+        return binding.name != "tf" or not path or api.exists_today(path)
+
+    def _bind(
+        self,
+        statement: Import,
+        alias: cst.ImportAlias,
+        binding: Binding,
+        home: str,
+        moved: dict[str, list[cst.ImportAlias]],
+    ) -> Statements:
+        """Bind the old local name to its new home."""
+        context, local = self._context, binding.local
+        context.report(statement, "changed", "import", f"{local} now comes from {_path(home)}")
+        module, _, last = home.rpartition(".")
+        if not module or home in (COMPAT, ADDONS):
+            return [_import_as(home, local)]
+        if module in ("tf", COMPAT) or api.is_within(module, *_PACKAGES):
+            asname = None if last == local else alias.asname or cst.AsName(cst.Name(local))
+            if last == local or last != alias.evaluated_name or isinstance(statement, cst.Import):
+                alias = alias.with_changes(name=cst.Name(last), asname=asname)
+            moved.setdefault(_path(module), []).append(alias)
+            return []
+        self._assignments.add(statement)
+        return [_small(f"{local} = {code_of(context.spell(home))}")]
+
+    def _helper_definitions(self) -> list[cst.BaseStatement]:
+        names = self._context.effects.helpers
+        compat = code_of(self._context.spell(COMPAT)) if names else ""
+        spacing = [cst.EmptyLine(indent=False)] * 2
+        sources = inlined.definitions(names, compat)
+        return [
+            cst.parse_statement(text.lstrip()).with_changes(leading_lines=spacing)
+            for text in sources
+        ]
+
+    def _root_local(self, statement: Import) -> str | None:
+        context = self._context
+        for binding in context.bindings.imports[statement]:
+            if binding.local and binding.name in ("tf", COMPAT) and context.home(binding) == COMPAT:
+                return binding.local
+        return None
+
+    def _add_preamble(self, outermost: list[Import], tensorflow: list[Import]) -> None:
+        """Put the Keras switch, the new imports and the v1 switch around the first import."""
+        context, plan = self._context, self._context.plan
+        uses_tensorflow = any(
+            api.is_within(binding.name, "tf")
+            for binding in (
+                *(b for statement in tensorflow for b in context.bindings.imports[statement]),
+                *(reference.binding for reference in context.bindings.references.values()),
+            )
+        )
+        disables = plan.disables_v2 and uses_tensorflow
+        roots = [(s, local) for s in outermost or tensorflow if (local := self._root_local(s))]
+        before: Statements = []
+        if disables and roots:
+            for statement, local in roots[:1] if self._is_unconditional(roots[0][0]) else roots:
+                self._ported[statement].append(_small(f"{local}.disable_v2_behavior()"))
+        switch = (
+            f"{code_of(context.spell(COMPAT))}.disable_v2_behavior()"
+            if disables and not roots
+            else None
+        )
+        modules = dict(context.effects.modules)
+        if self._assignments and roots and context.root not in modules:
+            order = context.tree.order
+            if min(map(order.__getitem__, self._assignments)) < order[roots[0][0]]:
+                modules[COMPAT] = roots[0][1]
+        if plan.uses_legacy_keras and uses_tensorflow and _LEGACY_KERAS not in context.code:
+            before += [] if self._imports_os_first() else [_small("import os")]
+            before.append(_small(f'os.environ["{_LEGACY_KERAS}"] = "1"'))
+            message = "tf.layers, RNN cells and graph-mode Keras need tf_keras, which this selects"
+            context.report(self._anchor or context.tree.module, "changed", "legacy-keras", message)
+        before += [
+            _import_as(m, local) for m, local in modules.items() if m in ("tf", COMPAT, "sys")
+        ]
+        before += [_small(switch)] if switch else []
+        after = [
+            _import_as(m, local) for m, local in modules.items() if m not in ("tf", COMPAT, "sys")
+        ]
+        if disables:
+            message = "the program builds a graph, so TensorFlow 2 behaviour is turned off"
+            context.report(self._anchor or context.tree.module, "changed", "graph-mode", message)
+        if self._anchor and self._is_unconditional(self._anchor):
+            self._ported[self._anchor] = before + self._ported[self._anchor] + after
+        else:
+            self._header = before + after
+
+    def _is_unconditional(self, statement: Import) -> bool:
+        tree = self._context.tree
+        return tree.parents[tree.parents[statement]] is tree.module
+
+    def _imports_os_first(self) -> bool:
+        tree = self._context.tree
+        if not self._anchor or not self._is_unconditional(self._anchor):
+            return False
+        return any(
+            tree.order[statement] < tree.order[self._anchor]
+            and self._is_unconditional(statement)
+            and any(alias.evaluated_name == "os" and not alias.asname for alias in statement.names)
+            for statement in tree.all(cst.Import)
+        )
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        blocks = (cst.Module, cst.BaseCompoundStatement, cst.IndentedBlock, cst.ExceptHandler)
+        return isinstance(node, (*blocks, cst.Else, cst.Finally, cst.MatchCase))
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        if isinstance(original_node, cst.Module):
+            return self._finish(updated_node)
+        if not isinstance(original_node, cst.SimpleStatementLine | cst.SimpleStatementSuite):
+            return updated_node
+        body = [new for old in original_node.body for new in self._ported.get(old, [old])]
+        if body == list(original_node.body):
+            return updated_node
+        if len(original_node.body) > 1 or isinstance(original_node, cst.SimpleStatementSuite):
+            plain = [small.with_changes(semicolon=cst.MaybeSentinel.DEFAULT) for small in body]
+            return updated_node.with_changes(body=plain)
+        if not body and not original_node.leading_lines and "#" not in code_of(original_node):
+            return cst.RemoveFromParent()
+        lines = [cst.SimpleStatementLine([small]) for small in body or [cst.Pass()]]
+        # The line's comment stays with the import that it was about.
+        owner = next((i for i, s in enumerate(body) if "tensorflow" in code_of(s)), 0)
+        lines[0] = lines[0].with_changes(leading_lines=original_node.leading_lines)
+        lines[owner] = lines[owner].with_changes(
+            trailing_whitespace=original_node.trailing_whitespace
+        )
+        return cst.FlattenSentinel(lines)
+
+    def _finish(self, module: cst.Module) -> cst.Module:
+        body: list[cst.BaseStatement] = list(module.body)
+        if self._header:
+            start = _count_leading(body, ("from __future__", '"', "'", 'r"', 'u"'))
+            if not self._anchor:
+                start += _count_leading(body[start:], ("import ", "from "))
+            body[start:start] = [cst.SimpleStatementLine([small]) for small in self._header]
+        if self._helpers:
+            preamble = ("import ", "from ", "os.environ", '"', "'")
+            start = _count_leading(body, preamble, ("disable_v2_behavior()",))
+            body[start:start] = self._helpers
+            following = start + len(self._helpers)
+            for index in range(following, min(following + 1, len(body))):
+                lines = list(body[index].leading_lines)  # type: ignore[attr-defined]
+                blank = sum(1 for line in lines[:2] if not line.comment)
+                spacing = [cst.EmptyLine(indent=False)] * (2 - blank)
+                body[index] = body[index].with_changes(leading_lines=spacing + lines)
+        header = list(module.header)
+        if self._context.effects.needs_pragma:
+            header.append(cst.EmptyLine(comment=cst.Comment(PRAGMA)))
+        return module.with_changes(body=body, header=header)
+
+
+def _count_leading(
+    body: Sequence[cst.BaseStatement], starts: tuple[str, ...], ends: tuple[str, ...] = ()
+) -> int:
+    """Count the statements at the top whose code starts or ends in one of these ways."""
+    for index, line in enumerate(body):
+        code = code_of(line.body[0]) if isinstance(line, cst.SimpleStatementLine) else ""
+        if not code.startswith(starts) and not code.endswith(ends):
+            return index
+    return len(body)

@@ -1,0 +1,187 @@
+"""The one pass over a file's expressions, which the tables and all the rules share."""
+
+import ast
+from collections import defaultdict
+from typing import Any
+
+import libcst as cst
+
+from . import api, evidence
+from .api import COMPAT, V0, V1, V2
+from .bindings import Reference
+from .calls import Call, NoEquivalentError, report_rename, respell
+from .context import Context, Effects
+from .project import describe
+from .rules.registry import CALL_RULES, NODE_RULES, NodeRule
+from .tree import call_of, code_of
+
+_BARE_INITIALIZERS = ("tf.zeros_initializer", "tf.ones_initializer")
+
+
+def report_missing(context: Context, node: cst.CSTNode, name: str) -> None:
+    name = api.without_compat(name)
+    is_listed = any(api.kind(prefix, V2) for prefix in api.prefixes(name) if prefix.count(".") > 2)
+    if api.is_within(name, "tf.python") and not is_listed and api.public_name(name) == name:
+        message = f"{name} is private, and may have moved or gone; prefer the public API"
+        context.report(node, "check", "private-name", message)
+    else:
+        advice = api.advice(api.public_name(name).replace("tf_slim", "tf.contrib"))
+        context.report(node, "manual", "removed", f"{name} is gone. {advice}")
+
+
+class Rewriter(cst.CSTTransformer):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._references = context.bindings.references
+        self._rules: dict[cst.CSTNode, list[NodeRule]] = defaultdict(list)
+        for node_type, when, rule in NODE_RULES:
+            for node in filter(when, context.tree.all(node_type)):
+                self._rules[node].append(rule)
+        # Only the paths that lead to work are walked.
+        self._on_path: set[cst.CSTNode] = set()
+        for node in (*self._references, *self._rules):
+            for ancestor in context.tree.ancestors(node):
+                if ancestor in self._on_path:
+                    break
+                self._on_path.add(ancestor)
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return node in self._on_path and node not in self._references
+
+    def on_visit_attribute(self, node: cst.CSTNode, attribute: str) -> None:
+        """Skip LibCST's look-up of a method for each field."""
+
+    def on_leave_attribute(self, original_node: cst.CSTNode, attribute: str) -> None:
+        """Skip LibCST's look-up of a method for each field."""
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        if original_node in self._references:
+            updated_node = self._port_reference(original_node)
+        elif isinstance(original_node, cst.Call) and original_node.func in self._references:
+            updated_node = self._port_call(original_node, updated_node)
+        for rule in self._rules.get(original_node, ()):
+            if type(updated_node) is type(original_node):
+                updated_node = rule(self._context, original_node, updated_node)
+        return updated_node
+
+    def _leave_alone(self, node: cst.CSTNode, reference: Reference) -> None:
+        self._context.effects.kept_uses[reference.binding.alias] += 1
+        report_missing(self._context, node, reference.name)
+
+    def _port_reference(self, node: cst.BaseExpression) -> cst.BaseExpression:
+        """Port a name that is not being called."""
+        context, reference = self._context, self._references[node]
+        parent, versions = context.tree.parents[node], context.versions_at(node)
+        if isinstance(parent, cst.Call) and parent.func is node:
+            return node
+        name, is_alias = api.public_name(reference.name), isinstance(parent, cst.Assign)
+        is_followed = is_alias and all(
+            context.bindings.follows(target.target)
+            for target in parent.targets  # type: ignore[attr-defined]
+        )
+        # Without a call there are no arguments to fit, so only the old function will do.
+        is_opaque = V2 not in versions and not is_followed
+        native = context.plan.is_native and not (is_opaque and self._needs_fitting(name, node))
+        target = context.successor(reference.name, versions, native)
+        if target is None:
+            self._leave_alone(node, reference)
+            return node
+        if is_opaque and V0 in versions and self._changed_since_v0(name):
+            message = f"{name} is passed around, and its arguments or numbers changed after 0.12"
+            context.report(node, "check", "indirect-call", message + "; port its callers by hand")
+        report_rename(context, node, reference, target)
+        ported = respell(context, node, reference, target)
+        is_argument = isinstance(parent, cst.Arg | cst.Param)
+        if name in _BARE_INITIALIZERS and V0 in versions and V2 not in versions and is_argument:
+            context.report(node, "changed", "arguments", f"{name} is a class now, so it is called")
+            return call_of(ported)
+        return ported
+
+    def _needs_fitting(self, name: str, node: cst.BaseExpression) -> bool:
+        target = api.destination(name, True) or ""
+        old, new = api.old_signature(name, V1), api.signature(target, V2)
+        if not old or not new or name in _BARE_INITIALIZERS:
+            return False
+        parent = self._context.tree.parents[node]
+        outer = self._context.tree.parents.get(parent)
+        is_partial = isinstance(outer, cst.Call) and code_of(outer.func).endswith("partial")
+        keywords = [a.keyword.value for a in outer.args if a.keyword] if is_partial else []  # type: ignore[union-attr]
+        return (
+            name in CALL_RULES
+            or name == "tf.nn.in_top_k"
+            or not new.defaults.keys() >= set(keywords)
+        )
+
+    @staticmethod
+    def _changed_since_v0(name: str) -> bool:
+        reordered = {*evidence.SHAPE_TESTS, *evidence.NAMING_TESTS, "tf.nn.ctc_loss"}
+        sampled = ("tf.nn.nce_loss", "tf.nn.sampled_softmax_loss")
+        return name in reordered or name in (*sampled, "tf.div", "tf.mod", "tf.floordiv")
+
+    def _call_versions(self, node: cst.Call, reference: Reference) -> api.Versions:
+        """Return the versions that this call may have been written for."""
+        if api.is_within(reference.name, COMPAT):
+            return frozenset({V1})
+        name, around = api.public_name(reference.name), self._context.versions_at(node)
+        plain = [a for a in node.args if not a.keyword and not a.star]
+        keywords = [a.keyword.value for a in node.args if a.keyword]
+        possible = evidence.name_versions(name)
+        if len(plain) + len(keywords) == len(node.args):
+            possible = evidence.accepting_versions(name, len(plain), keywords)
+        if name in evidence.SHAPE_TESTS:
+            values = [self._context.values.definition(argument.value) for argument in plain]
+            shapes = [
+                evidence.shape_versions(
+                    name, [ast.parse(f"({code_of(v)})", mode="eval").body for v in each]
+                )
+                for each in (values, [argument.value for argument in plain])
+            ]
+            possible = evidence.narrow(possible, *shapes)
+        if V2 not in around:
+            possible = evidence.narrow(possible, api.OLD_VERSIONS)
+        return evidence.narrow(possible, around)
+
+    def _read(self, nodes: tuple[cst.Call, cst.Call], version: str) -> tuple[Call, Effects]:
+        """Port a call as one version meant it, keeping the side effects apart."""
+        context, reference = self._context, self._references[nodes[0].func]
+        outer = context.effects
+        can_be_native = context.plan.is_native and not api.is_within(reference.name, COMPAT)
+        for native in (True, False) if can_be_native else (False,):
+            context.effects = Effects(modules=dict(outer.modules))
+            call = Call(context, nodes, reference, version, native)
+            call.native &= not api.is_within(call.target or "", COMPAT) or call.name == "tf.div"
+            try:
+                for rule in (
+                    (*CALL_RULES["*"], *CALL_RULES.get(call.name, ())) if call.target else ()
+                ):
+                    rule(call)
+                call.fit()
+                break
+            except NoEquivalentError as error:
+                if not native:
+                    call.report("manual", "arguments", f"port {call.name} by hand: {error}")
+        effects, context.effects = context.effects, outer
+        return call, effects
+
+    def _port_call(self, original: cst.Call, updated: cst.Call) -> cst.Call:
+        context, reference = self._context, self._references[original.func]
+        versions = self._call_versions(original, reference)
+        # The newest reading is the one that leaves the call as it runs today.
+        readings = [self._read((original, updated), v) for v in sorted(versions, reverse=True)]
+        call, effects = readings[0]
+        if call.target is None:
+            self._leave_alone(original, reference)
+            return updated
+        is_ambiguous = len(readings) > 1 and api.is_within(reference.name, "tf")
+        if is_ambiguous and any(not call.agrees_with(other) for other, _ in readings[1:]):
+            message = (
+                f"{call.name} depends on the version, which may be {describe(versions)}; "
+                f"it was read as {call.version}, so pass --from if that is wrong"
+            )
+            context.report(original, "check", "ambiguous-version", message)
+        elif is_ambiguous and call.version != V2:
+            doubts = [f for _, other in readings[1:] for f in other.findings if f[1] == "check"]
+            effects.findings += doubts
+        context.effects.absorb(effects)
+        return call.build()

@@ -1,0 +1,125 @@
+"""Keras 2 optimizers: Keras 3 rejects ``lr`` and ignores ``decay``."""
+
+import re
+
+import libcst as cst
+
+from .. import api
+from ..calls import Argument, Call
+from ..context import ADDONS, Context
+from ..tree import code_of, with_keyword
+from .registry import attribute_named, on_call, on_node
+
+_OPTIMIZER = re.compile(rf"(tf|tf\.keras|keras|{ADDONS})\.optimizers\.([A-Z]\w+)")
+# In Keras 2's original classes epsilon was added after the square root; now it is under it.
+_MOVED_EPSILON = ("Adagrad", "RMSprop")
+
+
+def _constant(argument: Argument | None) -> object:
+    node = argument.node.value if argument else None
+    return getattr(node, "evaluated_value", node and code_of(node))
+
+
+def _decay_to_schedule(call: Call, decay: Argument, rate: Argument | None, optimizer: str) -> None:
+    default = api.table("renames")["keras_learning_rates"].get(optimizer)
+    is_schedule = (
+        rate
+        and rate.original
+        and isinstance(call.context.values.definition(rate.original), cst.Call)
+    )
+    if (rate is None and default is None) or (
+        is_schedule and call.value(rate.parameter or "").form != "number"
+    ):  # type: ignore[union-attr]
+        message = (
+            "Keras 3 ignores decay; divide the learning rate by 1 + decay * step in a schedule"
+        )
+        call.report("manual", "keras-decay", message)
+        return
+    module = (call.target or "").rpartition(".")[0].replace(ADDONS, "keras")
+    schedule = cst.Call(
+        call.context.spell(f"{module}.schedules.InverseTimeDecay", call.reference),
+        [
+            cst.Arg(rate.node.value if rate else cst.Float(repr(default))),
+            with_keyword(cst.Arg(cst.Integer("1")), "decay_steps"),
+            with_keyword(cst.Arg(decay.node.value), "decay_rate"),
+        ],
+    )
+    if rate:
+        rate.node = rate.node.with_changes(value=schedule)
+        call.arguments.remove(decay)
+    else:
+        call.set("learning_rate", schedule, replacing=decay)
+    call.report(
+        "changed", "keras-decay", "Keras 3 ignores decay; InverseTimeDecay does what it did"
+    )
+    names = {name.value for name in call.context.tree.all(cst.Name)}
+    if names & {"ReduceLROnPlateau", "LearningRateScheduler", "set_value"}:
+        call.report("check", "keras-decay", "a learning rate that is a schedule cannot be set")
+
+
+@on_call("*")
+def keras2_arguments(call: Call) -> None:
+    match = _OPTIMIZER.fullmatch(call.target or "")
+    is_addons = api.is_within(call.target or "", ADDONS)
+    if not match or not (is_addons or call.context.uses_keras3_for(call.reference.name)):
+        return
+    optimizer, call.signature = match[2], None
+    for argument in call.arguments:
+        argument.parameter = argument.node.keyword.value if argument.node.keyword else None
+    positional = [a for a in call.arguments if not a.node.keyword and not a.node.star]
+    is_keras2 = ".legacy." in call.reference.name or call.get("lr", "decay")
+    if is_keras2 and optimizer in _MOVED_EPSILON:
+        message = (
+            f"Keras 3's {optimizer} adds epsilon under the root, which matters for tiny gradients"
+        )
+        call.report("check", "keras-epsilon", message)
+    if is_keras2 and len(positional) > 3 and optimizer in ("SGD", "RMSprop", "Adagrad", "Adadelta"):
+        call.report(
+            "check", "keras-arguments", "the order of the later arguments changed; name them"
+        )
+    if old := call.get("lr"):
+        # Keras 2 let lr win over learning_rate.
+        call.drop("learning_rate")
+        call.set("learning_rate", old.node.value, replacing=old)
+    if _constant(call.get("epsilon")) == "None":
+        call.drop("epsilon")
+    if _constant(call.get("schedule_decay")) == 0.004 or _constant(call.get("decay")) == 0:
+        call.drop("schedule_decay" if call.get("schedule_decay") else "decay")
+    if call.get("schedule_decay") or (optimizer == "Nadam" and call.get("decay")):
+        call.report(
+            "manual", "keras-decay", "Keras 3's Nadam has no setting for its momentum decay"
+        )
+    elif decay := call.get("decay"):
+        first = positional[0] if positional and optimizer not in ("AdamW", "SGDW") else None
+        _decay_to_schedule(call, decay, call.get("learning_rate") or first, optimizer)
+
+
+@on_node(cst.Attribute, attribute_named("lr"))
+def learning_rate_attribute(
+    context: Context, original: cst.Attribute, updated: cst.Attribute
+) -> cst.CSTNode:
+    names = [reference.name for reference in context.bindings.references.values()]
+    if not any(map(context.uses_keras3_for, names)):
+        return updated
+    owner = context.values.definition(original.value)
+    made = context.bindings.references.get(owner.func) if isinstance(owner, cst.Call) else None
+    if not (made and ".optimizers." in made.name) and not code_of(owner).endswith(
+        "model.optimizer"
+    ):
+        return updated
+    context.report(original, "changed", "renamed", ".lr is now .learning_rate")
+    return updated.with_changes(attr=cst.Name("learning_rate"))
+
+
+@on_node(cst.ClassDef, lambda node: bool(node.bases))
+def optimizer_subclass(
+    context: Context, original: cst.ClassDef, updated: cst.ClassDef
+) -> cst.CSTNode:
+    bases = [context.bindings.references.get(base.value) for base in original.bases]
+    methods = {line.name.value for line in original.body.body if isinstance(line, cst.FunctionDef)}
+    if methods & {"get_updates", "_resource_apply_dense", "_create_slots"} and any(
+        base and context.uses_keras3_for(base.name) for base in bases
+    ):
+        message = "Keras 3 calls build() and update_step(), and never this class's Keras 2 methods"
+        context.report(original, "manual", "keras-subclass", message)
+    return updated

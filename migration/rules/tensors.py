@@ -1,0 +1,138 @@
+"""Casts, scopes, shapes and the methods of tensors."""
+
+import libcst as cst
+
+from ..api import V0, V2
+from ..calls import Call
+from ..context import Context
+from ..tree import code_of, in_parentheses
+from .registry import attribute_named, on_call, on_node
+
+_CASTS = {
+    "tf.to_float": "float32",
+    "tf.to_double": "float64",
+    **{
+        f"tf.to_{dtype}": dtype
+        for dtype in ("int32", "int64", "bfloat16", "complex64", "complex128")
+    },
+}
+
+
+@on_call(*_CASTS)
+def cast(call: Call) -> None:
+    if call.native:
+        call.set("dtype", call.context.tf(_CASTS[call.name]))
+        if len(call.arguments) == 2 and not call.arguments[0].node.keyword:
+            call.arguments[1].node = cst.Arg(call.arguments[1].node.value)
+
+
+@on_call("tf.name_scope", "tf.op_scope")
+def name_scope(call: Call) -> None:
+    name, default = call.get("name"), call.get("default_name")
+    if not call.native or not name:
+        return
+    if default:
+        either = in_parentheses(name.node.value), cst.Or(), in_parentheses(default.node.value)
+        name.node = name.node.with_changes(value=cst.BooleanOperation(*either))
+    call.drop("default_name", "values")
+
+
+@on_call("tf.image.resize_images")
+def separate_height_and_width(call: Call) -> None:
+    """Before 0.11 the size was two arguments."""
+    height, width = call.get("size", "new_height"), call.get("method", "new_width")
+    if not height or not width:
+        return
+    is_number = call.value("size").form == "number"
+    is_pair = call.value("size").form in ("list", "shape", "tensor")
+    is_method = "ResizeMethod" in code_of(width.node.value) or width.node.keyword
+    is_large = isinstance(width.node.value, cst.Integer) and width.node.value.evaluated_value > 3
+    if height.parameter == "new_height" or is_number or is_large:
+        size = cst.List([cst.Element(height.node.value), cst.Element(width.node.value)])
+        call.arguments.remove(width)
+        call.set("size", size, replacing=height)
+        if (later := call.get("align_corners")) and not later.node.keyword:
+            later.parameter = "method"
+    elif (
+        call.version == V0
+        and not is_pair
+        and not is_method
+        and not isinstance(height.node.value, cst.List)
+    ):
+        message = "before 0.11 these were a height and a width; if so, pass [height, width]"
+        call.context.report(call.original, "check", "resize-size", message)
+
+
+@on_call("tf.scalar_summary")
+def summary_tags(call: Call) -> None:
+    if call.value("tags").form in ("list", "tensor"):
+        message = "tf.summary.scalar takes one Python string; make one call for each tag"
+        call.report("manual", "summary-tags", message)
+
+
+@on_node(cst.Attribute, attribute_named("value"))
+def dimension_value(
+    context: Context, original: cst.Attribute, updated: cst.Attribute
+) -> cst.CSTNode:
+    value = context.values.of(original.value)
+    is_old = context.plan.is_native and not context.survey.imports_compat and context.tensor_scopes
+    if not is_old or not value.is_dimension or value.form != "number":
+        return updated
+    context.report(original, "changed", "dimension-value", "a shape's items are plain integers now")
+    return (
+        updated.value.with_changes(lpar=updated.lpar, rpar=updated.rpar)
+        if updated.lpar
+        else updated.value
+    )
+
+
+_MEMBERS = {
+    ("sparse", "shape"): "dense_shape",
+    ("tensor_array", "pack"): "stack",
+    ("tensor_array", "unpack"): "unstack",
+}
+
+
+@on_node(cst.Attribute, attribute_named(*(name for _, name in _MEMBERS)))
+def renamed_member(
+    context: Context, original: cst.Attribute, updated: cst.Attribute
+) -> cst.CSTNode:
+    old, versions = original.attr.value, context.versions_at(original)
+    form = context.values.of(original.value).form if V0 in versions else None
+    call = context.tree.parents[original]
+    if old == "pack" and form is None and V2 not in versions and context.tensor_scopes:
+        # A loop hands its TensorArray back untyped, and no other pack() takes no arguments.
+        is_bare_call = isinstance(call, cst.Call) and call.func is original and not call.args
+        form = "tensor_array" if is_bare_call and context.mentions("tf.TensorArray") else None
+    new = _MEMBERS.get((form or "", old))
+    if not new:
+        return updated
+    if old == "shape" and versions != {V0}:
+        message = "in 0.12 a SparseTensor's shape was the tensor that is now dense_shape"
+        context.report(original, "check", "ambiguous-version", message)
+        return updated
+    context.report(original, "changed", "renamed", f".{old} is now .{new}")
+    return updated.with_changes(attr=cst.Name(new))
+
+
+@on_node(
+    cst.Comparison, lambda node: isinstance(node.comparisons[0].operator, cst.Equal | cst.NotEqual)
+)
+def tensor_equality(
+    context: Context, original: cst.Comparison, updated: cst.Comparison
+) -> cst.CSTNode:
+    if context.plan.is_native and V2 not in context.plan.versions:
+        sides = (original.left, original.comparisons[0].comparator)
+        if any(context.values.of(side).form == "tensor" for side in sides):
+            message = "== on tensors compared identity, and now compares elements; `is` keeps it"
+            context.report(original, "check", "tensor-equality", message)
+    return updated
+
+
+@on_node(cst.Call, lambda node: isinstance(node.func, cst.Name) and node.func.value == "getattr")
+def name_in_string(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    owner = context.bindings.references.get(original.args[0].value) if original.args else None
+    if owner and owner.name.startswith("tf") and V2 not in context.versions_at(original):
+        message = f"a name looked up in {owner.name} at run time is not ported; see that it exists"
+        context.report(original, "check", "dynamic-name", message)
+    return updated

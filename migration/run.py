@@ -1,0 +1,142 @@
+"""Port a set of paths as one project. One file's failure never stops the others."""
+
+import gc
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from . import files
+from .findings import Migration, MigrationError
+from .notebook import Notebook
+from .porting import port
+from .project import Plan, Project
+from .source import Source, read_source
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class FileResult:
+    path: Path
+    relative: Path  # where it goes under --output
+    text: str = ""
+    encoding: str = "utf-8"
+    plan: Plan | None = None
+    migration: Migration | None = None
+    error: str | None = None
+
+    @property
+    def is_changed(self) -> bool:
+        return self.migration is not None and self.migration.text != self.text
+
+
+@contextmanager
+def _recording_errors(result: FileResult, action: str) -> Iterator[None]:
+    try:
+        yield
+    except MigrationError as error:
+        result.error = str(error)
+    except OSError as error:
+        result.error = f"cannot be {action}: {error.strerror or error}"
+    except Exception as error:
+        result.error = f"could not be {action}, which is a bug in optzoo-migrate: {error!r}"
+
+
+def _with_progress(items: Sequence[Item], label: str) -> Iterable[Item]:
+    if len(items) < 2 or not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm  # slow to import
+
+    return tqdm(items, desc=label, unit="file", delay=1, leave=False)
+
+
+def collect(
+    paths: Sequence[Path], output: Path | None
+) -> tuple[list[FileResult], list[FileResult]]:
+    """Return the files to port, and the other files of the trees."""
+    code: dict[Path, FileResult] = {}
+    others = []
+
+    def refuse(path: Path, error: OSError) -> None:
+        code[path] = FileResult(path, path, error=f"cannot be read: {error.strerror}")
+
+    for path in paths:
+        if not path.is_dir():
+            code.setdefault(path.resolve(), FileResult(path, Path(path.name)))
+            continue
+        prefix = Path(path.resolve().name if len(paths) > 1 else "")
+        for found in files.walk(path, refuse, output and output.resolve()):
+            result = FileResult(found, prefix / found.relative_to(path))
+            if found.suffix in files.SUFFIXES:
+                code.setdefault(found.resolve(), result)
+            else:
+                others.append(result)
+    return sorted(code.values(), key=lambda result: result.path), others
+
+
+def migrate(
+    results: Sequence[FileResult], source_version: str, target: str, python: str
+) -> Project:
+    """Fill in each result's migration or error."""
+    sources: dict[str, Source] = {}
+    notebooks: dict[Path, Notebook] = {}
+    for result in _with_progress([result for result in results if not result.error], "reading"):
+        with _recording_errors(result, "read"):
+            if not stat.S_ISREG(result.path.stat().st_mode):
+                raise MigrationError("not a regular file")
+            result.text, result.encoding = files.read(result.path)
+            if result.path.suffix == ".ipynb":
+                notebook = notebooks[result.path] = Notebook(result.text)
+                sources[str(result.path)] = notebook.source
+            else:
+                sources[str(result.path)] = read_source(result.text)
+    project = Project(sources, source_version, target, python)
+    # What has been read lives to the end; without this, every collection would walk it again.
+    gc.freeze()
+    for result in _with_progress([result for result in results if not result.error], "porting"):
+        with _recording_errors(result, "ported"):
+            source = sources[str(result.path)]
+            result.plan = project.plan(source)
+            migration = port(source, result.plan)
+            is_notebook = result.path in notebooks
+            result.migration = notebooks[result.path].merge(migration) if is_notebook else migration
+    gc.unfreeze()
+    return project
+
+
+def write_in_place(results: Sequence[FileResult]) -> None:
+    for result in results:
+        if result.migration and result.is_changed:
+            with _recording_errors(result, "written"):
+                if not result.path.stat().st_mode & stat.S_IWUSR:
+                    raise MigrationError("cannot be written: it is read-only")
+                data = result.migration.text.encode(result.encoding)
+                files.write(result.path.resolve(), data, like=result.path)
+
+
+def write_copy(results: Sequence[FileResult], output: Path) -> None:
+    """Write the whole tree under ``output``; what was not ported is copied as it is."""
+    written: dict[Path, Path] = {}
+    originals = {result.path.resolve() for result in results}
+    for result in results:
+        if not result.path.is_file():
+            continue
+        with _recording_errors(result, "written"):
+            destination = output / result.relative
+            if written.setdefault(destination, result.path) != result.path:
+                raise MigrationError(f"{destination} is already the port of {written[destination]}")
+            if destination.resolve() in originals:
+                raise MigrationError("--output would overwrite an input; use --write for that")
+            if not destination.parent.resolve().is_relative_to(output.resolve()):
+                raise MigrationError(f"{destination.parent} is a link out of {output}")
+            is_ported = result.migration and result.is_changed
+            content = (
+                result.migration.text.encode(result.encoding)
+                if result.migration and is_ported
+                else result.path
+            )
+            files.write(destination, content, like=result.path)
