@@ -188,8 +188,11 @@ class Base(*_bases):  # type: ignore[misc]
             self._saver.finish()
 
     def _add_state(self, name: str, shape: Shape, initial: float, dtype: str, **kwargs: Any) -> Any:
-        initializer = keras.initializers.Constant(initial) if initial else "zeros"
-        return self.add_variable(shape, initializer, dtype, name=name, **kwargs)
+        def filled(shape: Shape, dtype: str) -> Tensor:
+            # Keras' `Constant` passes its value through float32.
+            return ops.broadcast_to(ops.convert_to_tensor(initial, dtype), shape)
+
+        return self.add_variable(shape, filled if initial else "zeros", dtype, name=name, **kwargs)
 
     def _add_slot(self, entry: Entry, name: str, slot: Slot) -> Variable:
         shape = entry.shape if slot.shape is None else slot.shape

@@ -15,7 +15,7 @@ def to_dense(gradient: tf.IndexedSlices, shape: Shape, dtype: str) -> Tensor:
     dense = tf.math.unsorted_segment_sum(
         tf.cast(gradient.values, dtype), gradient.indices, shape[0]
     )
-    return tf.ensure_shape(dense, shape)
+    return tf.reshape(dense, shape)
 
 
 def touched_rows(gradient: tf.IndexedSlices, shape: Shape) -> Tensor:

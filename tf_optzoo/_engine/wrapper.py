@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar
 
 import keras
@@ -28,6 +29,7 @@ class Wrapper(Composite):
     """
 
     optimizer: Annotated[keras.optimizers.Optimizer, as_optimizer]
+    _: KW_ONLY
     name: str | None = None
 
     _slot_name: ClassVar[str]

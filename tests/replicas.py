@@ -1,0 +1,54 @@
+"""Training the shared model under a strategy, in a custom loop."""
+
+import numpy as np
+import tensorflow as tf
+
+from tests.support import batches, embedding_model, values
+
+
+def shard(strategy, *arrays):
+    def take(context):
+        count, index = context.num_replicas_in_sync, context.replica_id_in_sync_group
+        return tuple(tf.constant(np.array_split(a, count)[index]) for a in arrays)
+
+    return strategy.experimental_distribute_values_from_function(take)
+
+
+def loop(strategy, make, data, compile_step=tf.function, wrap_replica_step=None):
+    with strategy.scope():
+        model, optimizer = embedding_model(), make()
+
+    def replica_step(x, y, size):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(tf.square(model(x) - y)) / size
+        optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
+
+    if wrap_replica_step:
+        optimizer.build(model.trainable_variables)
+        replica_step = wrap_replica_step(replica_step)
+    step = compile_step(lambda x, y, size: strategy.run(replica_step, (x, y, size)))
+    for x, y in data:
+        step(*shard(strategy, x, y), tf.constant(float(len(x))))
+    return model, optimizer
+
+
+def outcome(model, optimizer):
+    """The trained weights, then those to evaluate."""
+    with optimizer.evaluation_weights():
+        evaluated = values(model.weights)
+    return np.concatenate([values(model.weights), evaluated])
+
+
+def on_one_device(make, data):
+    return outcome(*loop(tf.distribute.get_strategy(), make, data))
+
+
+def assert_identical_replicas(strategy, variables):
+    for variable in variables:
+        first, *others = strategy.experimental_local_results(variable.value)
+        assert len(others) == strategy.num_replicas_in_sync - 1
+        for other in others:
+            np.testing.assert_array_equal(first.numpy(), other.numpy(), variable.path)
+
+
+TWENTY_UPDATES = batches(40)

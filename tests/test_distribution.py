@@ -1,0 +1,223 @@
+"""Every strategy gives the weights of one device on the whole batch."""
+
+import functools
+import json
+import socket
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_optzoo as zoo
+from tests.graphs import compiled_calls, op_types
+from tests.replicas import (
+    TWENTY_UPDATES,
+    assert_identical_replicas,
+    loop,
+    on_one_device,
+    outcome,
+    shard,
+)
+from tests.support import (
+    assert_close,
+    batches,
+    embedding_model,
+    everything,
+    finish,
+    fit,
+    run_tests,
+    start_python,
+    values,
+    weights,
+)
+from tests.table import QUICK, TABLE, rows
+
+
+@functools.cache
+def reference(make):
+    return on_one_device(lambda: make(**everything()), TWENTY_UPDATES)
+
+
+@rows()
+def test_mirrored_loop(mirrored, make):
+    model, optimizer = loop(mirrored, lambda: make(**everything()), TWENTY_UPDATES)
+    assert optimizer.iterations.numpy() == 20
+    assert_close(outcome(model, optimizer), reference(make))
+    assert_identical_replicas(mirrored, model.weights + optimizer.variables)
+
+
+@rows(quick=["AdamW"])
+def test_mirrored_fit(mirrored, make):
+    with mirrored.scope():
+        model = embedding_model()
+        model.compile(make(**everything()), lambda y, p: keras.ops.sum((y - p) ** 2, -1))
+    callback = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda *_: seen.append(outcome(model, model.optimizer))
+    )
+    seen = []
+    fit(model, 40, callbacks=[callback])
+    assert_close(seen[0], reference(make))
+    assert_identical_replicas(mirrored, model.weights + model.optimizer.variables)
+
+
+@rows(quick=["Lookahead"])
+def test_central_storage(make):
+    strategy = tf.distribute.experimental.CentralStorageStrategy(["CPU:0", "CPU:1"], "CPU:0")
+    trained = loop(strategy, lambda: make(**everything()), TWENTY_UPDATES)
+    assert_close(outcome(*trained), reference(make))
+
+
+@pytest.mark.slow
+def test_four_replicas():
+    selected = "test_mirrored_loop or test_mirrored_fit"
+    run_tests(__file__, "-m", "", "-k", selected, TEST_REPLICAS="4")
+
+
+@pytest.mark.parametrize(
+    "names", [QUICK[:1], pytest.param(tuple(TABLE), marks=pytest.mark.slow)], ids=["one", "all"]
+)
+def test_two_workers(tmp_path, names):
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        cluster = {"worker": [f"127.0.0.1:{s.getsockname()[1]}" for s in (a, b)]}
+    workers = [
+        start_python(
+            *("-m", "tests.worker", tmp_path / f"{index}.npz", *names),
+            TF_CONFIG=json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}),
+        )
+        for index in range(2)
+    ]
+    finish(*workers)
+    first, second = (np.load(tmp_path / f"{index}.npz") for index in range(2))
+    for name in names:
+        np.testing.assert_array_equal(first[name], second[name], name)
+        np.testing.assert_allclose(first[name], reference(TABLE[name]), 0, 1e-5, err_msg=name)
+    assert first["scale_after_overflow"] == second["scale_after_overflow"] == 4
+
+
+@pytest.mark.parametrize("compile_step", [tf.function, lambda f: f], ids=["graph", "eager"])
+def test_uneven_last_batch_with_lazy_rows(mirrored, compile_step):
+    def make():
+        return zoo.Adam(0.01, lazy=True, global_clipnorm=0.5)
+
+    data = [*batches(3), *batches(1, size=3)]
+    assert_close(outcome(*loop(mirrored, make, data, compile_step)), on_one_device(make, data))
+
+
+def test_one_all_reduce_and_a_compiled_update(mirrored, monkeypatch):
+    reductions = []
+    original = mirrored.extended.batch_reduce_to
+    monkeypatch.setattr(
+        mirrored.extended, "batch_reduce_to", lambda *a: reductions.append(a) or original(*a)
+    )
+    with mirrored.scope():
+        variables, optimizer = weights(), zoo.YellowFin(clipnorm=1.0, skip_nonfinite=True)
+        optimizer.build(variables)
+    step = tf.function(
+        lambda: mirrored.run(lambda: optimizer.apply([v * 2 for v in variables], variables))
+    )
+    graph = step.get_concrete_function().graph
+    assert len(reductions) == 1
+    assert {call.device[-5:] for call in compiled_calls(graph)} == {"CPU:0", "CPU:1"}
+    assert "AssignVariableOp" not in op_types(graph)
+
+
+@rows(quick=["AdamW"])
+def test_the_path_that_a_tpu_takes(mirrored, monkeypatch, make):
+    """The whole replica step is compiled, and `merge_call` is out of reach.
+
+    TensorFlow compiles no CPU collective. Both replicas get the same batch here, so each
+    can stand in for the other.
+    """
+    context = tf.distribute.ReplicaContext
+    data = batches(6, start=1)
+    expected = on_one_device(lambda: make(**everything()), data)
+
+    def compile_replica_step(function):
+        monkeypatch.setattr(context, "merge_call", lambda *_, **__: pytest.fail("merge_call"))
+        monkeypatch.setattr(context, "all_reduce", lambda _, op, shares: [2 * x for x in shares])
+        monkeypatch.setattr(context, "all_gather", lambda _, x, axis: tf.concat([x, x], axis))
+        compiled = tf.function(function, jit_compile=True)
+        return lambda *arguments: compiled(*arguments)
+
+    doubled = [(np.tile(x, (2, 1)), np.tile(y, (2, 1))) for x, y in data]
+    model, optimizer = loop(
+        mirrored, lambda: make(**everything()), doubled, wrap_replica_step=compile_replica_step
+    )
+    assert_close(outcome(model, optimizer), expected)
+    assert_identical_replicas(mirrored, model.weights + optimizer.variables)
+
+
+def run_on_replicas(strategy, optimizer, variable, per_replica):
+    (gradient,) = shard(strategy, np.array(per_replica, "float32"))
+    step = functools.partial(strategy.run, lambda g: optimizer.apply([g], [variable]))
+    tf.function(step, autograph=False)((gradient,))
+
+
+def test_clipping_sees_the_sum(mirrored):
+    with mirrored.scope():
+        weight, optimizer = keras.Variable([0.0]), zoo.SGD(1.0, global_clipnorm=1.0)
+    run_on_replicas(mirrored, optimizer, weight, [5, 5])
+    assert_close(weight.numpy(), [-1])
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "scale"), [(keras.optimizers.LossScaleOptimizer, 8), (zoo.LossScaleOptimizer, 4)]
+)
+@pytest.mark.parametrize("inner", [zoo.Adam, lambda: zoo.Lookahead(zoo.Adam(), 1)])
+def test_overflow_on_the_second_replica(mirrored, wrapper, scale, inner):
+    with mirrored.scope():
+        weight, optimizer = keras.Variable([1.0]), wrapper(inner(), initial_scale=8.0)
+    run_on_replicas(mirrored, optimizer, weight, [1, np.inf])
+    assert (float(weight[0]), optimizer.iterations.numpy()) == (1, 0)
+    assert optimizer.dynamic_scale.numpy() == scale
+    run_on_replicas(mirrored, optimizer, weight, [1, 1])
+    assert float(weight[0]) < 1
+    assert_identical_replicas(mirrored, [weight, *optimizer.variables])
+
+
+def test_float8_scales_take_the_largest_proposal(mirrored):
+    with mirrored.scope():
+        scale, optimizer = keras.Variable([1.0]), zoo.Adam()
+    scale.overwrite_with_gradient = True
+    run_on_replicas(mirrored, optimizer, scale, [3, 7])
+    assert float(scale[0]) == 7
+    assert_identical_replicas(mirrored, [scale])
+
+
+def test_thawing_makes_mirrored_slots(mirrored):
+    def phases(strategy):
+        with strategy.scope():
+            model, optimizer = embedding_model(), zoo.Adam(0.01)
+            for thawed in (False, True):
+                model.layers[0].trainable = thawed
+                model.compile(optimizer, "mse")
+                fit(model, 3)
+        return model
+
+    model = phases(mirrored)
+    assert_identical_replicas(mirrored, model.optimizer.variables)
+    assert_close(values(model.weights), values(phases(tf.distribute.get_strategy()).weights))
+
+
+def test_a_clipper_refuses_a_shard(mirrored):
+    with pytest.raises(RuntimeError, match=r"clipping=\[ByNorm"):
+        mirrored.run(lambda: zoo.clipping.ByNorm(1.0)([tf.ones(2)]))
+
+
+def test_optimizer_and_model_must_share_a_scope(mirrored):
+    with mirrored.scope():
+        inside, variables = zoo.Adam(), weights()
+    outside = zoo.Adam()
+    with pytest.raises(ValueError, match=r"one `with strategy.scope\(\)"):
+        mirrored.run(lambda: outside.apply([v * 1 for v in variables], variables))
+    with pytest.raises(ValueError, match=r"one `with strategy.scope\(\)"):
+        inside.build(weights())
+    with pytest.raises(ValueError, match=r"strategy\.run"):
+        inside.apply([v * 1 for v in variables], variables)
+
+
+def test_unsupported_strategy():
+    strategy = tf.compat.v1.distribute.experimental.CentralStorageStrategy(["CPU:0"])
+    with strategy.scope(), pytest.raises(ValueError, match=r"not supported.*Use MirroredStrategy"):
+        zoo.Adam()

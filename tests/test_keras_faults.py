@@ -1,0 +1,14 @@
+"""Each case where Keras' built-ins go wrong gives the right value here."""
+
+import pytest
+
+import tf_optzoo
+from benchmarks.keras_faults import FAULTS
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.run.__name__)
+def test_right_value(fault, mirrored):
+    result = fault.observe(tf_optzoo, mirrored)
+    assert result == (
+        fault.right if isinstance(fault.right, str) else pytest.approx(fault.right, fault.tolerance)
+    )

@@ -1,0 +1,249 @@
+"""A saved run goes on as the unbroken one would have."""
+
+import contextlib
+import copy
+import json
+import pickle
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tf_optzoo as zoo
+from tests.replicas import outcome
+from tests.resuming import FORMATS, first_half, save, second_half
+from tests.support import (
+    ROOT,
+    assert_close,
+    embedding_model,
+    evaluated,
+    everything,
+    fit,
+    run_python,
+    train,
+    values,
+    weights,
+)
+from tests.table import TABLE, rows
+
+FIXTURES = ROOT / "tests" / "saved"
+
+
+@pytest.mark.parametrize(
+    "names", [["Lookahead"], pytest.param(list(TABLE), marks=pytest.mark.slow)], ids=["one", "all"]
+)
+def test_resuming_in_a_new_process(tmp_path, names):
+    expected = {}
+    for name in names:
+        (tmp_path / name).mkdir()
+        model = first_half(name, tmp_path / name)
+        fit(model, 5, start=5)
+        expected[name] = outcome(model, model.optimizer)
+    run_python("-m", "tests.resuming", tmp_path)
+    for name in names:
+        resumed = np.load(tmp_path / name / "resumed.npz")
+        for kind in FORMATS:
+            np.testing.assert_allclose(
+                resumed[kind], expected[name], 0, 1e-6, err_msg=f"{name}, {kind}"
+            )
+
+
+def test_saved_on_two_replicas_and_loaded_on_one(mirrored, tmp_path):
+    with mirrored.scope():
+        model = first_half("YellowFin", tmp_path)
+    fit(model, 5, start=5)
+    for kind in ("keras", "weights", "checkpoint"):
+        assert_close(second_half("YellowFin", tmp_path, kind), outcome(model, model.optimizer))
+
+
+@pytest.mark.parametrize("kind", ["keras", "weights", "checkpoint", "pickle"])
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*/*")), ids=lambda p: p.name)
+def test_files_of_every_format_version_open(folder, kind):
+    assert_close(second_half(folder.name, folder, kind), np.load(folder / "expected.npy"))
+
+
+@rows()
+def test_resuming_at_any_step(make):
+    options = everything(3) | {"groups": [], "jit_compile": False}
+    whole, optimizer = weights(), make(**options)
+    snapshots = []
+    for step in range(12):
+        snapshots.append((pickle.dumps(optimizer), [v.numpy() for v in whole]))
+        train(optimizer, whole, [step])
+
+    @settings(derandomize=True, deadline=None, max_examples=3, database=None)
+    @given(st.integers(0, 11))
+    def resumes(stop):
+        # Unbuilt, and pickled again: the state must wait for the build, and stay savable.
+        resumed, variables = copy.deepcopy(pickle.loads(snapshots[stop][0])), weights()
+        for variable, value in zip(variables, snapshots[stop][1], strict=True):
+            variable.assign(value)
+        np.testing.assert_array_equal(train(resumed, variables, range(stop, 12)), values(whole))
+        np.testing.assert_array_equal(evaluated(resumed, variables), evaluated(optimizer, whole))
+
+    resumes()
+
+
+def state_of(optimizer):
+    store = {}
+    optimizer.save_own_variables(store)
+    return store
+
+
+@pytest.fixture(scope="module")
+def adam_state():
+    optimizer = zoo.Adam(0.01)
+    train(optimizer, weights(), range(2))
+    return state_of(optimizer)
+
+
+@pytest.mark.parametrize(
+    ("make", "variables", "message"),
+    [
+        (zoo.Adam, lambda: weights()[:2], "for 3 variables, and the optimizer has 2"),
+        (
+            zoo.Adam,
+            lambda: weights()[::-1],
+            r"saved with shape \(4, 3\), and head/bias has shape \(3,\)",
+        ),
+        (zoo.AMSGrad, weights, "keeps .*max_second_moment"),
+        (zoo.Momentum, weights, "keeps .*velocity"),
+    ],
+)
+@pytest.mark.parametrize("built", [True, False])
+def test_state_that_does_not_fit(adam_state, make, variables, message, built):
+    optimizer = make()
+    steps = [lambda: optimizer.load_own_variables(adam_state), lambda: optimizer.build(variables())]
+    steps[built]()
+    with pytest.raises(ValueError, match=message):
+        steps[not built]()
+
+
+def test_foreign_and_future_state(adam_state):
+    with pytest.raises(ValueError, match="not written by a tf_optzoo optimizer"):
+        zoo.Adam().load_own_variables(state_of(keras.optimizers.Adam()))
+    layout = json.loads(adam_state["layout"].tobytes()) | {"format": 99}
+    future = adam_state | {"layout": np.frombuffer(json.dumps(layout).encode(), np.uint8)}
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
+        zoo.Adam().load_own_variables(future)
+
+
+def test_a_checkpoint_that_does_not_fit(tmp_path):
+    optimizer, other = zoo.Adam(), zoo.AMSGrad()
+    train(optimizer, weights(), range(1))
+    path = tf.train.Checkpoint(optimizer=optimizer).write(str(tmp_path / "c"))
+    other.build(weights())
+    with pytest.raises(ValueError, match="max_second_moment"):
+        tf.train.Checkpoint(optimizer=other).read(path).expect_partial()
+
+
+@pytest.mark.parametrize("built", [True, False])
+def test_a_checkpoint_written_by_a_traced_function_is_current(tmp_path, built):
+    variables, optimizer = weights(), zoo.DampedSGD(0.1, 0.9)
+    optimizer.build(variables)
+    checkpoint = tf.train.Checkpoint(optimizer=optimizer, variables=variables)
+    write = tf.function(lambda: checkpoint.write(str(tmp_path / "c")))
+    write()
+    optimizer.learning_rate = 0.2
+    train(optimizer, variables, range(2))
+    write()
+    others, other = weights(), zoo.DampedSGD(0.1, 0.9)
+    if built:
+        other.build(others)
+    status = tf.train.Checkpoint(optimizer=other, variables=others).read(str(tmp_path / "c"))
+    np.testing.assert_array_equal(train(other, others, [2]), train(optimizer, variables, [2]))
+    status.assert_consumed()
+
+
+def test_groups_of_layers_and_exclusions_survive(tmp_path):
+    model = embedding_model()
+    optimizer = zoo.AdamW(
+        0.01, 0.5, groups=zoo.fine_tuning(model.layers[-1], frozen=[model.layers[0]])
+    )
+    optimizer.exclude_from_weight_decay([model.layers[2].kernel], ["bias"])
+    model.compile(optimizer, "mse")
+    fit(model, 2)
+    model.save(tmp_path / "m.keras")
+    loaded = keras.saving.load_model(tmp_path / "m.keras")
+    rebuilt = embedding_model()  # Its layers have other names.
+    rebuilt.compile(zoo.AdamW.from_config(optimizer.get_config()), "mse")
+    rebuilt.load_weights(tmp_path / "m.keras")
+    for each in (model, loaded, rebuilt):
+        fit(each, 2, start=2)
+        assert_close(values(each.weights), values(model.weights), 1e-7)
+
+
+def test_thawed_variables_start_afresh():
+    variables, optimizer = weights(), zoo.Adam(0.01)
+    train(None, variables, range(3), lambda g: optimizer.apply(g[1:], variables[1:]))
+    train(optimizer, variables, range(3, 6))
+    assert_close(values(variables)[:12], train(zoo.Adam(0.01), weights(), range(3, 6))[:12], 1e-7)
+    assert_close(values(variables)[12:], train(zoo.Adam(0.01), weights(), range(6))[12:], 1e-7)
+
+
+@pytest.mark.parametrize("phases", [(False, True), (True, False)], ids=["thaw", "freeze"])
+def test_state_saves_after_trainable_layers_change(tmp_path, phases):
+    model, optimizer = embedding_model(), zoo.Adam(0.01)
+    for trainable in phases:
+        model.layers[0].trainable = trainable
+        model.compile(optimizer, "mse")
+        fit(model, 2)
+    save(model, tmp_path)
+    with contextlib.nullcontext() if trainable else pytest.warns(match="frozen or thawed"):
+        loaded = keras.saving.load_model(tmp_path / "model.keras")
+    restored = embedding_model()
+    restored.layers[0].trainable = trainable
+    restored.compile(zoo.Adam(), "mse")
+    tf.train.Checkpoint(model=restored).read(str(tmp_path / "checkpoint")).expect_partial()
+    for each in (model, loaded, restored):
+        fit(each, 2, start=2)
+        assert_close(values(each.weights), values(model.weights), 1e-7)
+
+
+def test_a_model_thawed_after_its_last_update_still_loads(tmp_path):
+    model = embedding_model()
+    model.layers[0].trainable = False
+    model.compile(zoo.Adam(0.01), "mse")
+    fit(model, 2)
+    model.layers[0].trainable = True
+    model.compile(model.optimizer, "mse")
+    model.save(tmp_path / "m.keras")
+    with pytest.warns(match="frozen or thawed"):
+        loaded = keras.saving.load_model(tmp_path / "m.keras")
+    for each in (model, loaded):
+        fit(each, 2, start=2)
+    assert_close(values(loaded.weights), values(model.weights), 1e-7)
+
+
+@pytest.mark.parametrize("wrap", [keras.optimizers.LossScaleOptimizer, zoo.LossScaleOptimizer])
+def test_a_loss_scale_is_saved(tmp_path, wrap):
+    model = embedding_model()
+    model.compile(wrap(zoo.Adam(0.01), 4.0, dynamic_growth_steps=2), "mse")
+    fit(model, 3)
+    loaded = pickle.loads(pickle.dumps(model))
+    for each in (model, loaded):
+        fit(each, 1, start=3)
+        assert (type(each.optimizer), each.optimizer.dynamic_scale.numpy()) == (wrap, 16)
+    assert_close(values(loaded.weights), values(model.weights), 1e-7)
+
+
+def test_float64_state_keeps_its_digits():
+    variables, optimizer = weights("float64"), zoo.Adam(0.1)
+    train(optimizer, variables, [0])
+    resumed, others = copy.deepcopy(optimizer), weights("float64")
+    for other, variable in zip(others, variables, strict=True):
+        other.assign(variable)
+    np.testing.assert_array_equal(train(resumed, others, [1]), train(optimizer, variables, [1]))
+
+
+def test_a_trained_model_exports(tmp_path):
+    model = embedding_model()
+    model.compile(zoo.Lookahead(zoo.Adam()), "mse")
+    fit(model, 1)
+    model.export(tmp_path / "exported", verbose=False)
+    ids = np.array([[1, 2]], "int32")
+    exported = tf.saved_model.load(tmp_path / "exported")
+    assert_close(exported.serve(ids), model(ids).numpy())

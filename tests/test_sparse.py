@@ -1,0 +1,115 @@
+"""Sparse gradients: the dense result by default, and only their rows when lazy."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tf_optzoo as zoo
+from tests.graphs import compiled_calls
+from tests.support import assert_close, draws, values, weights
+from tests.table import NATIVE, TABLE, rows
+
+seeded = settings(derandomize=True, deadline=None, max_examples=8, database=None)
+id_lists = st.lists(st.lists(st.integers(0, 3), max_size=6), min_size=2, max_size=4)
+LAZY = [name for name in NATIVE if getattr(getattr(zoo, name), "supports_lazy", False)]
+CLIPPERS = [
+    zoo.clipping.ByValue(0.9),
+    zoo.clipping.ByMagnitude(0.1, 0.8),
+    zoo.clipping.Adaptive(1.0),
+    zoo.clipping.ByNorm(1.5),
+    zoo.clipping.ByPercentile(50, 3),
+]
+
+
+def slices(ids, seed=1):
+    rows = np.random.default_rng(seed).standard_normal((len(ids), 3)).astype("float32")
+    return tf.IndexedSlices(tf.constant(rows), tf.constant(ids, "int64"), tf.constant([4, 3]))
+
+
+@rows(NATIVE)
+def test_sparse_equals_dense(make):
+    sparse, dense = [(weights(), make(clipping=CLIPPERS)) for _ in range(2)]
+
+    @seeded
+    @given(id_lists)
+    def agree(steps):
+        for seed, ids in enumerate(steps):
+            gradient, rest = slices(ids, seed), draws(seed)[1:]
+            sparse[1].apply([gradient, *rest], sparse[0])
+            dense[1].apply([tf.convert_to_tensor(gradient), *rest], dense[0])
+        np.testing.assert_array_equal(values(sparse[0]), values(dense[0]))
+
+    agree()
+
+
+def check_lazy(make, call=lambda f: f, calls=1, **options):
+    """One lazy step, after a full one, equals the dense step on its rows and leaves the others."""
+    (_, lazy, _), (_, dense, _) = weights(), weights()
+    optimizer, other = make(lazy=True, **options), make(**options)
+    apply = call(lambda gradient: optimizer.apply([gradient], [lazy]))
+
+    def state():
+        slots = [
+            v for v in optimizer.variables if v.shape == lazy.shape and "average" not in v.name
+        ]
+        return np.stack([v.numpy() for v in (lazy, *slots)])
+
+    for ids in ([0, 1, 2, 3], [3, 1, 3, 3]):
+        before = state() if optimizer.built else None
+        for _ in range(calls):
+            apply(slices(ids))
+            other.apply([slices(ids)], [dense])
+    np.testing.assert_array_equal(state()[:, [0, 2]], before[:, [0, 2]])
+    assert (state()[0, [1, 3]] != before[0, [1, 3]]).any()
+    assert_close(lazy.numpy()[[1, 3]], dense.numpy()[[1, 3]], 1e-6)
+
+
+@rows([name for name in LAZY if name != "AdamL21"])
+def test_lazy_touches_only_its_rows(make):
+    check_lazy(make, clipping=CLIPPERS)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"jit_compile": False},
+        {"call": tf.function, "skip_nonfinite": True},
+        {"call": tf.function(jit_compile=True), "clipnorm": 0.5},
+        {"use_ema": True},
+        {"gradient_accumulation_steps": 2, "calls": 2},
+        {"groups": [zoo.Group("head", l1=0.1, l2=0.1, group_lasso=0.1)]},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_lazy_with_other_options(options):
+    check_lazy(TABLE["AdamW"], **options)
+
+
+def test_no_rows_change_nothing():
+    (table, _, _), optimizer = weights(), zoo.AdamW(lazy=True)
+    optimizer.apply([slices([])], [table])
+    np.testing.assert_array_equal(table.numpy(), draws(0)[0])
+
+
+def test_varying_lengths_reach_xla_in_few_sizes():
+    table, optimizer = keras.Variable(np.zeros((2000, 2), "float32")), zoo.Adam(lazy=True)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)])
+    def compiled_length(ids):
+        optimizer.apply([tf.IndexedSlices(tf.ones((tf.size(ids), 2)), ids)], [table])
+        kernel = compiled_calls(tf.compat.v1.get_default_graph())[-1]
+        (gradient,) = (x for x in kernel.inputs if x.shape.as_list() == [None, 2])
+        return tf.shape(gradient)[0]
+
+    assert {int(compiled_length(tf.range(n))) for n in range(1, 500, 7)} == {64, 128, 256, 512}
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(NATIVE) - set(LAZY) - {"Lookahead", "MovingAverage", "SWA"})
+)
+def test_a_rule_that_cannot_be_lazy_says_so(name):
+    with pytest.raises(ValueError, match=f"{name} cannot update some rows.*lazy=True"):
+        TABLE[name](lazy=True)
