@@ -1,10 +1,11 @@
 """Compiled, distribution-safe optimizers for Keras 3."""
 
-from . import addons, clipping, hyperparameters, schedules
+from . import addons, clipping, hyperparameters, losses, pruning, schedules
 from ._engine.groups import Group, fine_tuning
 from ._engine.optimizer import Optimizer
 from ._engine.types import Slot, Step
 from .evaluation import EvaluationWeights, refresh_batch_norm
+from .input_optimization import optimize_input
 from .optimizers import (
     COCOB,
     FTML,
@@ -91,6 +92,9 @@ __all__ = [
     "clipping",
     "fine_tuning",
     "hyperparameters",
+    "losses",
+    "optimize_input",
+    "pruning",
     "refresh_batch_norm",
     "schedules",
 ]

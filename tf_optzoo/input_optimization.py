@@ -1,0 +1,273 @@
+"""Optimizing a tensor, such as an image, instead of a model's weights."""
+
+import contextlib
+import csv
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import keras
+import numpy as np
+from keras import ops
+from tqdm.auto import tqdm
+
+from ._engine import hyperparameters as check
+from ._engine.types import Tensor, Tensors, Variable
+from .optimizers import ProjectedGD
+
+__all__ = ["OptimizedInput", "optimize_input"]
+
+Terms: TypeAlias = Mapping[str, Callable[[Tensor], Tensor]] | Callable[[Tensor], Tensors]
+_Objective: TypeAlias = Callable[[Tensor], tuple[Tensor, Tensors]]
+_Recorder: TypeAlias = Callable[[int, Mapping[str, float], Variable], None]
+
+_finite = check.number("a finite number", math.isfinite)
+
+
+@dataclass(frozen=True)
+class OptimizedInput:
+    """What `optimize_input` returns.
+
+    Attributes:
+        input: The last iterate.
+        history: Each term's values, before weighting, and their weighted sum under `"total"`.
+            Index 0 is the start, and index `i` is after `i` steps.
+    """
+
+    input: np.ndarray
+    history: dict[str, list[float]]
+
+
+def optimize_input(
+    terms: Terms,
+    shape: Sequence[int] | None = None,
+    *,
+    initial: Tensor = None,
+    weights: Mapping[str, float] | None = None,
+    steps: int = 100,
+    learning_rate: float | None = None,
+    optimizer: keras.optimizers.Optimizer | str | None = None,
+    seed: int | None = None,
+    output_dir: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    run_eagerly: bool = False,
+    jit_compile: bool = False,
+    verbose: bool = True,
+) -> OptimizedInput:
+    """Find the tensor that minimizes a weighted sum of named terms. No model is changed.
+
+    Args:
+        terms: A dict of functions from the tensor to a scalar. Or one function that returns a
+            dict of scalars, so that terms can share a forward pass.
+        shape: The tensor's shape. It starts at `min(abs(N(0, 1)), 1)`.
+        initial: A value to start from instead.
+        weights: The terms' weights, by name. A term that is left out has 1.
+        steps: The number of updates.
+        learning_rate: The default optimizer's first rate, 0.1 unless given.
+        optimizer: Any Keras optimizer. The default is `ProjectedGD` on [0, 1] with momentum 0.5
+            and a rate that is multiplied by 0.9 at each step.
+        seed: The seed of the random start.
+        output_dir: A folder for `history.csv` and `iterates.csv`, which gain a row at each step.
+        overwrite: Whether those files may be replaced.
+        run_eagerly: Whether to call the terms at each step instead of tracing them once.
+        jit_compile: Whether TensorFlow compiles the terms with XLA. JAX always does.
+        verbose: Whether to show a progress bar.
+
+    Raises:
+        FloatingPointError: If a term or the gradient stops being finite.
+
+    Example:
+        >>> terms = {"distance": lambda x: keras.ops.sum((x - 0.25) ** 2)}
+        >>> result = tf_optzoo.optimize_input(terms, (2,), seed=0, verbose=False)
+        >>> [round(float(x), 1) for x in result.input * 4]
+        [1.0, 1.0]
+    """
+    steps = check.count("steps", steps)
+    objective = _objective(terms, weights)
+    optimizer = _optimizer(optimizer, learning_rate)
+    variable = keras.Variable(_start(shape, initial, seed), name="input")
+    optimizer.build([variable])
+    evaluate = _differentiated(objective, variable, run_eagerly, jit_compile)
+    # Before any file is opened, so that a faulty term does not cost an earlier run its record.
+    values, gradient = evaluate()
+
+    names = terms if isinstance(terms, Mapping) else sorted(set(values) - {"total"})
+    history: dict[str, list[float]] = {name: [] for name in (*names, "total")}
+    watched = {name for name, weight in (weights or {}).items() if not weight}
+    with (
+        _recorder(output_dir, overwrite) as record,
+        tqdm(total=steps, desc="Optimizing the input", disable=not verbose) as progress,
+    ):
+        for step in range(steps + 1):
+            row = {name: float(values[name]) for name in history}
+            for name, value in row.items():
+                history[name].append(value)
+            record(step, row, variable)
+            counted = {name: value for name, value in row.items() if name not in watched}
+            _check_finite(step, counted, gradient if step < steps else ops.zeros(()))
+            progress.set_postfix(total=row["total"], refresh=False)
+            if step < steps:
+                # The optimizer undoes any loss scale, so the gradient must carry it.
+                optimizer.apply([optimizer.scale_loss(gradient)], [variable])
+                if step == steps - 1:
+                    optimizer.finalize_variable_values([variable])
+                values, gradient = evaluate()
+                progress.update()
+    return OptimizedInput(np.array(variable.numpy()), history)
+
+
+def _start(shape: Any, initial: Tensor, seed: int | None) -> np.ndarray:
+    if (shape is None) == (initial is None):
+        raise ValueError("Give either `shape`, for a random start, or `initial`, and not both.")
+    if initial is not None:
+        start = ops.convert_to_numpy(initial)
+        return np.array(start, keras.config.floatx())
+    if not np.iterable(shape):
+        raise check.invalid("shape", "a tuple of sizes", shape)
+    sizes = tuple(check.period(f"shape[{axis}]", size) for axis, size in enumerate(shape))
+    noise = keras.random.normal(sizes, seed=check.optional(check.count)("seed", seed))
+    return np.asarray(ops.convert_to_numpy(ops.minimum(ops.abs(noise), 1.0)))
+
+
+def _optimizer(optimizer: Any, learning_rate: float | None) -> keras.optimizers.Optimizer:
+    if optimizer is None:
+        rate = check.positive("learning_rate", 0.1 if learning_rate is None else learning_rate)
+        return ProjectedGD(keras.optimizers.schedules.ExponentialDecay(rate, 1, 0.9), momentum=0.5)
+    if learning_rate is not None:
+        raise ValueError("`learning_rate` is for the default optimizer. Set it on your own.")
+    optimizer = keras.optimizers.get(optimizer)
+    if optimizer.built:
+        raise ValueError("`optimizer` has the state of earlier training. Pass a new one.")
+    return optimizer
+
+
+def _objective(terms: Terms, weights: Mapping[str, float] | None) -> _Objective:
+    """Return a function that gives the weighted sum and the terms."""
+    if not (all(map(callable, terms.values())) if isinstance(terms, Mapping) else callable(terms)):
+        raise check.invalid("terms", "a dict of functions, or a function that gives a dict", terms)
+    if not isinstance(weights, Mapping | None):
+        raise check.invalid("weights", "a dict from the terms' names to numbers", weights)
+    factors = {name: _finite(f"weights[{name!r}]", x) for name, x in (weights or {}).items()}
+
+    def objective(x: Tensor) -> tuple[Tensor, Tensors]:
+        values = (
+            {n: term(x) for n, term in terms.items()} if isinstance(terms, Mapping) else terms(x)
+        )
+        _check_names(values, factors)
+        scalars = {name: _scalar(name, value, x.dtype) for name, value in values.items()}
+        # A term of weight 0 is only watched, and its gradient may not exist.
+        counted = [name for name in scalars if factors.get(name, 1.0)]
+        if not counted:
+            raise ValueError("Every term has the weight 0, so there is nothing to minimize.")
+        total = sum(factors.get(name, 1.0) * scalars[name] for name in counted)
+        return total, scalars | {"total": total}
+
+    return objective
+
+
+def _check_names(values: Any, factors: Mapping[str, float]) -> None:
+    if not (isinstance(values, Mapping) and values and all(isinstance(n, str) for n in values)):
+        raise ValueError(f"`terms` must give a dict of one or more named scalars. Got: {values!r}")
+    if reserved := {"step", "total"} & set(values):
+        raise ValueError(f"The history uses the name {reserved.pop()!r}. Rename that term.")
+    if unknown := [name for name in factors if name not in values]:
+        raise ValueError(f"`weights` names {unknown}, but the terms are {list(values)}.")
+
+
+def _scalar(name: str, value: Tensor, dtype: Any) -> Tensor:
+    if value is None:
+        raise ValueError(f"The term {name!r} must give a scalar, and gives None.")
+    value = ops.cast(ops.convert_to_tensor(value), dtype)
+    if any(size not in (1, None) for size in value.shape):
+        raise ValueError(
+            f"The term {name!r} must give a scalar, and gives the shape {tuple(value.shape)}. "
+            "Take its sum or mean."
+        )
+    return ops.reshape(value, ())
+
+
+def _differentiated(
+    objective: _Objective, variable: Variable, run_eagerly: bool, jit_compile: bool
+) -> Callable[[], tuple[Tensors, Tensor]]:
+    """Return a function that gives the terms and the gradient at the variable's value."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        def differentiate(x: Tensor) -> tuple[Tensor, Tensors]:
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(x)
+                total, values = objective(x)
+            return tape.gradient(total, x), values
+
+        if not run_eagerly:
+            differentiate = tf.function(differentiate, jit_compile=jit_compile)
+    elif keras.backend.backend() == "jax":
+        import jax
+
+        differentiate = jax.grad(objective, has_aux=True)
+        if not run_eagerly:
+            differentiate = jax.jit(differentiate)
+    elif keras.backend.backend() == "torch":
+        import torch
+
+        def differentiate(x: Tensor) -> tuple[Tensor, Tensors]:
+            x = x.detach().requires_grad_()
+            with torch.enable_grad():
+                total, values = objective(x)
+            if not total.requires_grad:
+                return None, {}
+            (gradient,) = torch.autograd.grad(total, x, allow_unused=True)
+            return gradient, {name: value.detach() for name, value in values.items()}
+    else:
+        raise NotImplementedError(f"The {keras.backend.backend()} backend has no gradients.")
+
+    def evaluate() -> tuple[Tensors, Tensor]:
+        gradient, values = differentiate(ops.convert_to_tensor(variable.value))
+        if gradient is None:
+            raise ValueError("No term has a gradient. Compute them from the input, in `keras.ops`.")
+        return values, ops.convert_to_tensor(gradient)
+
+    return evaluate
+
+
+def _check_finite(step: int, row: Mapping[str, float], gradient: Tensor) -> None:
+    for name, value in row.items():
+        if not math.isfinite(value):
+            raise FloatingPointError(f"The term {name!r} is {value} after {step} steps.")
+    if not ops.all(ops.isfinite(gradient)):
+        raise FloatingPointError(f"The gradient is not finite after {step} steps.")
+
+
+@contextlib.contextmanager
+def _recorder(folder: str | os.PathLike[str] | None, overwrite: bool) -> Iterator[_Recorder]:
+    if folder is None:
+        yield lambda step, row, variable: None
+        return
+    paths = [Path(folder, name) for name in ("history.csv", "iterates.csv")]
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise FileExistsError(f"{path} exists. Pass `overwrite=True` or another `output_dir`.")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as files:
+        # Line-buffered, so that a run that is killed leaves its rows.
+        history, iterates = (
+            csv.writer(files.enter_context(path.open("w", 1, "utf-8", newline="")))
+            for path in paths
+        )
+
+        def record(step: int, row: Mapping[str, float], variable: Variable) -> None:
+            if step == 0:
+                history.writerow(["step", *map(_as_text, row)])
+                iterates.writerow(["step", *(f"x{list(i)}" for i in np.ndindex(*variable.shape))])
+            history.writerow([step, *row.values()])
+            iterates.writerow([step, *np.ravel(variable.numpy())])
+
+        yield record
+
+
+def _as_text(name: str) -> str:
+    """Keep a spreadsheet from reading a name as a formula or a number."""
+    return name if name[:1].isalpha() else f"'{name}"

@@ -1,0 +1,98 @@
+"""Three modes for `keras.distillation.Distiller`."""
+
+from typing import Any, Self
+
+import keras
+
+from .._engine.hyperparameters import count, non_negative, optional, unit_interval
+from .._engine.types import Tensor
+from ._distillation import LogitMatchingLoss, SigmoidLabelLoss, noisy_teacher
+from ._tensors import serializable
+
+
+class _Mode(keras.distillation.DistillationLoss):
+    temperature = 1.0
+
+    def _target(self, teacher_logits: Tensor) -> Tensor:
+        return teacher_logits
+
+    def compute_loss(self, teacher_outputs: Any, student_outputs: Any, **kwargs: Any) -> Tensor:
+        # `Distiller` does not divide by the number of replicas. A Keras loss does.
+        loss = LogitMatchingLoss(self.temperature, name="logit_matching")
+        losses = keras.tree.map_structure(
+            lambda teacher, student: loss(self._target(teacher), student),
+            teacher_outputs,
+            student_outputs,
+        )
+        return sum(keras.tree.flatten(losses))
+
+    def get_config(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config)
+
+
+@serializable
+class LogitMatching(_Mode):
+    """The student learns the teacher's logits, by `logit_matching_loss`.
+
+    Example:
+        >>> teacher = keras.Sequential([keras.Input((4,)), keras.layers.Dense(3)])
+        >>> student = keras.Sequential([keras.Input((4,)), keras.layers.Dense(3)])
+        >>> mode = tf_optzoo.losses.LogitMatching()
+        >>> distiller = keras.distillation.Distiller(teacher, student, mode, student_loss_weight=0)
+    """
+
+
+# A layer, so that the distiller tracks the generator's state, which JAX needs to draw anew.
+@serializable
+class NoisyTeacher(keras.Layer, _Mode):
+    """`LogitMatching` against logits that `noisy_teacher` perturbs anew at every step.
+
+    Args:
+        probability: The chance that a row is perturbed.
+        stddev: The standard deviation of the noise.
+        seed: An integer, to make the sequence of draws repeatable.
+        **kwargs: `name`, as for any Keras layer.
+    """
+
+    def __init__(
+        self, probability: float, stddev: float, seed: int | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.probability = unit_interval("probability", probability)
+        self.stddev = non_negative("stddev", stddev)
+        self.seed = optional(count)("seed", seed)
+        self._generator = keras.random.SeedGenerator(self.seed)
+        self.built = True
+
+    def _target(self, teacher_logits: Tensor) -> Tensor:
+        return noisy_teacher(teacher_logits, self.probability, self.stddev, self._generator)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"probability": self.probability, "stddev": self.stddev, "seed": self.seed}
+        return super().get_config() | own
+
+
+@serializable
+class SigmoidDistillation(_Mode):
+    """The teacher's term of `sigmoid_distillation_loss`.
+
+    A distiller shows its modes no labels, so the other term is its compiled loss: pass
+    `loss=mode.label_loss` to `compile`. Its `student_loss_weight` is then the `hard_weight`.
+
+    Args:
+        temperature: What divides both logits.
+
+    Attributes:
+        label_loss: The `SigmoidLabelLoss` at the same temperature.
+    """
+
+    def __init__(self, temperature: float) -> None:
+        self.label_loss = SigmoidLabelLoss(temperature)
+        self.temperature = self.label_loss.temperature
+
+    def get_config(self) -> dict[str, Any]:
+        return {"temperature": self.temperature}

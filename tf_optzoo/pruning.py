@@ -1,0 +1,385 @@
+"""Gradual magnitude pruning (Zhu and Gupta, arXiv 1710.01878)."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from ._engine import hyperparameters as check
+from ._engine.backend import Backend
+from ._engine.base import Base
+from ._engine.groups import BIASES
+from ._engine.keras_private import all_layers
+from ._engine.selection import nothing_matched, path_of
+from ._engine.types import Refs, Tensor, Tensors, Variable
+
+__all__ = ["MagnitudePruning", "layer_sparsity"]
+
+_target = check.number("a number in (0, 1)", lambda x: 0 < x < 1)
+_fraction = check.converter_for(check.Fraction)
+
+
+def layer_sparsity(
+    path: str,
+    sparsity: float,
+    target_sparsity: float,
+    overrides: Mapping[str, float] | None = None,
+) -> float:
+    """Return one weight's sparsity when the schedule has reached `sparsity`.
+
+    Args:
+        path: The weight's path, such as `"sequential/head/kernel"`.
+        sparsity: The schedule's current value.
+        target_sparsity: Its final value.
+        overrides: Substrings of paths, each with a final sparsity of its own. A weight that one
+            matches has `sparsity·override/target_sparsity`. Two matches are an error.
+
+    Example:
+        >>> tf_optzoo.pruning.layer_sparsity("model/head/kernel", 0.4, 0.8, {"head": 0.5})
+        0.25
+    """
+    target_sparsity = _target("target_sparsity", target_sparsity)
+    sparsity = _fraction("sparsity", sparsity)
+    if sparsity > target_sparsity:
+        raise check.invalid("sparsity", f"at most target_sparsity={target_sparsity}", sparsity)
+    overrides = _checked_overrides(overrides)
+    matches = [part for part in overrides if part in path]
+    if len(matches) > 1:
+        raise ValueError(
+            f"The overrides {' and '.join(map(repr, matches))} each match {path!r}. "
+            "Lengthen them until only one does."
+        )
+    return overrides[matches[0]] * (sparsity / target_sparsity) if matches else sparsity
+
+
+def _checked_overrides(overrides: Any) -> dict[str, float]:
+    overrides = {} if overrides is None else overrides
+    if not isinstance(overrides, Mapping) or not all(isinstance(k, str) and k for k in overrides):
+        raise check.invalid("overrides", "a dict from parts of paths to sparsities", overrides)
+    return {part: _fraction(f"overrides[{part!r}]", value) for part, value in overrides.items()}
+
+
+class MagnitudePruning(keras.callbacks.Callback):
+    """Zero each layer's smallest weights during `fit`, and hold them at zero.
+
+    With `p` going from 0 at `begin_step` to 1 at `end_step`, the sparsity is
+
+        target_sparsity·(1 − (1 − p)³)
+
+    Every trainable weight with two or more axes is pruned, except biases. Steps are the
+    optimizer's `iterations`, and each `fit` finds the masks from the zeros in the weights, so a
+    saved model resumes with a new callback. Each epoch's logs gain `sparsity`.
+
+    List it after callbacks that swap weights, such as `EvaluationWeights`, and before those
+    that save them.
+
+    Args:
+        target_sparsity: The final fraction of zeros in each weight.
+        begin_step: The step at which the sparsity starts to rise.
+        end_step: The step at which it reaches the target. The masks are fixed from then on.
+        frequency: The number of steps between mask updates.
+        overrides: Final sparsities by substring of a weight's path, as in `layer_sparsity`.
+            0 leaves a weight alone.
+
+    Example:
+        >>> model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(5)])
+        >>> model.compile(tf_optzoo.Adam(), "mse")
+        >>> pruning = tf_optzoo.pruning.MagnitudePruning(0.75, 0, 4, frequency=2)
+        >>> history = model.fit(np.eye(4), np.ones((4, 5)), 1, 2, 0, callbacks=[pruning])
+        >>> history.history["sparsity"]
+        [0.75, 0.75]
+    """
+
+    def __init__(
+        self,
+        target_sparsity: float,
+        begin_step: int,
+        end_step: int,
+        frequency: int = 100,
+        overrides: Mapping[str, float] | None = None,
+    ) -> None:
+        super().__init__()
+        self.target_sparsity = _target("target_sparsity", target_sparsity)
+        self.begin_step = check.count("begin_step", begin_step)
+        self.end_step = check.count("end_step", end_step)
+        if self.end_step < self.begin_step:
+            raise check.invalid("end_step", f"at least begin_step={begin_step}", end_step)
+        self.frequency = check.period("frequency", frequency)
+        self.overrides = _checked_overrides(overrides)
+        self._masks: _Masks | None = None
+        self._fitting = False
+        self._updated_at: int | None = None
+        self._next_look: float = 0
+
+    def sparsity_at(self, step: int) -> float:
+        """The sparsity that is in force after `step` steps, for a weight with no override."""
+        updated_at = self._last_update(check.count("step", step))
+        if updated_at == self.end_step:
+            return self.target_sparsity
+        if updated_at < self.begin_step:
+            return 0.0
+        progress = (updated_at - self.begin_step) / (self.end_step - self.begin_step)
+        return self.target_sparsity * (1 - (1 - progress) ** 3)
+
+    def apply_masks(self) -> None:
+        """Zero the pruned weights again, say after swapping in averaged ones."""
+        if self._masks is None:
+            raise RuntimeError("There are no masks yet. Pass this callback to `fit` first.")
+        with _training_weights(self.model.optimizer, self._masks.applied):
+            self._masks.apply()
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        # The rest waits for the first batch, since a later callback may yet restore a backup.
+        self._fitting, self._updated_at, self._next_look = True, None, 0
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if batch >= self._next_look:
+            self._look(batch)
+        if self._masks is not None and self._updated_at is not None:
+            self._masks.use_in_next_call()
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        self._settle()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._settle()
+        self._next_look = 0
+        if logs is not None and self._masks is not None:
+            logs["sparsity"] = self._masks.sparsity()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._settle()  # With `use_ema`, Keras has just put the average in the model.
+        self._fitting = False
+        if self._masks is not None:
+            self._masks.detach()
+
+    def _last_update(self, step: int) -> int:
+        if step >= self.end_step:
+            return self.end_step
+        return step - (step - self.begin_step) % self.frequency if step >= self.begin_step else -1
+
+    def _step(self) -> int:
+        return int(self.model.optimizer.iterations.numpy())
+
+    def _look(self, batch: int) -> None:
+        """Update the masks if that is due, and work out the first batch at which it next can be.
+
+        Reading the step waits for the device, so it is not read at every batch.
+        """
+        step = self._step()
+        if step == batch == 0 and not all(layer.built for layer in all_layers(self.model)):
+            return  # The first batch builds the weights.
+        self._update(step)
+        due = min(self._last_update(step) + self.frequency, self.end_step)
+        due = self.begin_step if step < self.begin_step else due
+        self._next_look = batch + due - step if due > step else np.inf
+
+    def _settle(self) -> None:
+        if self._fitting:
+            self._update(self._step())
+            self.apply_masks()
+
+    def _update(self, step: int) -> None:
+        if self._updated_at == self._last_update(step):
+            return
+        if self._updated_at is None or self._masks is None:
+            self._masks = self._attached_masks()
+        sparsity = self.sparsity_at(step)
+        with _training_weights(self.model.optimizer, self._masks.applied):
+            self._masks.grow([self._sparsity_of(w, sparsity) for w in self._masks.weights])
+            self._masks.apply()
+        self._updated_at = self._last_update(step)
+
+    def _sparsity_of(self, weight: Variable, sparsity: float) -> float:
+        return layer_sparsity(path_of(weight), sparsity, self.target_sparsity, self.overrides)
+
+    def _attached_masks(self) -> "_Masks":
+        candidates = [
+            weight
+            for weight in self.model.trainable_weights
+            if len(weight.shape) > 1 and not re.search(BIASES, path_of(weight))
+        ]
+        for part in self.overrides if candidates else ():
+            if not any(part in path_of(weight) for weight in candidates):
+                raise nothing_matched(f"Among the prunable weights, override {part!r}", candidates)
+        weights = [w for w in candidates if self._sparsity_of(w, self.target_sparsity)]
+        if not weights:
+            raise ValueError(
+                "There is nothing to prune: no trainable weight has two or more axes and a final "
+                "sparsity above 0."
+            )
+        masks = self._masks
+        if masks is None or not masks.serves(self.model, weights):  # New ones cost a trace.
+            masks = (_JaxMasks if keras.backend.backend() == "jax" else _Masks)(self.model, weights)
+        masks.attach()
+        return masks
+
+
+@contextlib.contextmanager
+def _training_weights(
+    optimizer: Any, masked: Callable[[Variable, np.ndarray], np.ndarray]
+) -> Iterator[None]:
+    """Lift any evaluation weights out of the model for a block, and put them back masked.
+
+    Assigning to them in place would make them the training weights.
+    """
+    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        optimizer = optimizer.inner_optimizer
+    entries = optimizer._held.current() if isinstance(optimizer, Base) else ()
+    lifted = {entry: np.array(entry.variable.numpy()) for entry in entries}
+    if lifted:
+        optimizer.use_training_weights()
+    yield
+    for entry, value in lifted.items():
+        optimizer._held.replace(entry, masked(entry.variable, value))
+
+
+class _Masks:
+    """The masks, and a second `train_function` for the model that applies them in each step.
+
+    There they cost one pass over the weights, and hold under `steps_per_execution` and with any
+    optimizer. The model's layers, constraints and saved files stay as they are.
+    """
+
+    def __init__(self, model: keras.Model, weights: Sequence[Variable]) -> None:
+        self.weights = list(weights)
+        self._model = model
+        self._pruned = {id(weight): np.zeros(weight.shape, bool) for weight in weights}
+        self._plain = model.train_function
+        self._masked = self._masked_function()
+        self._in_use = False
+
+    def serves(self, model: keras.Model, weights: Sequence[Variable]) -> bool:
+        same_function = model.train_function in (self._plain, self._call)
+        return same_function and list(self._pruned) == [id(weight) for weight in weights]
+
+    def attach(self) -> None:
+        for pruned in self._pruned.values():
+            pruned[...] = False
+        self._model.train_function = self._call
+
+    def detach(self) -> None:
+        self._model.train_function = self._plain
+
+    def use_in_next_call(self) -> None:
+        if self._model.train_function != self._call:
+            raise RuntimeError(
+                "The model's `train_function` was replaced during `fit`, so the masks would not "
+                "hold. Use one `MagnitudePruning`, with `overrides` for layers that differ."
+            )
+        self._in_use = True
+
+    def _call(self, *arguments: Any) -> Any:
+        # A `fit` that raises never detaches. Later training without the callback must be plain.
+        in_use, self._in_use = self._in_use, False
+        return (self._masked if in_use else self._plain)(*arguments)
+
+    def grow(self, sparsities: Sequence[float]) -> None:
+        for weight, sparsity in zip(self.weights, sparsities, strict=True):
+            pruned = self._pruned[id(weight)].reshape(-1)
+            count = round(sparsity * pruned.size)
+            if count > np.count_nonzero(pruned):
+                magnitudes = np.where(pruned, np.float32(-1), np.abs(weight.numpy()).reshape(-1))
+                pruned[np.argpartition(magnitudes, count - 1)[:count]] = True
+        self._send([~pruned for pruned in self._pruned.values()])
+
+    def applied(self, weight: Variable, value: np.ndarray) -> np.ndarray:
+        return np.where(self._pruned.get(id(weight), False), np.zeros_like(value), value)
+
+    def apply(self) -> None:
+        for weight in self.weights:
+            weight.assign(self.applied(weight, weight.numpy()))
+
+    def sparsity(self) -> float:
+        masks = self._pruned.values()
+        return float(sum(map(np.count_nonzero, masks)) / sum(mask.size for mask in masks))
+
+    def _function_of(self, step: Callable[..., Any]) -> Callable[..., Any]:
+        """Return the `train_function` that Keras would make if the `train_step` were `step`."""
+        model, own_step = self._model, vars(self._model).get("train_step")
+        model.train_step = step
+        try:
+            model.make_train_function(force=True)
+            return model.train_function
+        finally:
+            del model.train_step
+            if own_step is not None:
+                model.train_step = own_step
+            model.train_function = self._plain
+
+    def _masked_function(self) -> Callable[..., Any]:
+        strategy = getattr(self._model, "distribute_strategy", None)
+        with strategy.scope() if strategy else contextlib.nullcontext():
+            self._kept = [
+                keras.Variable(np.ones(weight.shape, bool), dtype="bool", trainable=False)
+                for weight in self.weights
+            ]
+        train_step, backend = self._model.train_step, Backend()
+        # XLA masks in place. TensorFlow's own ops copy the weight, which shows at small batches.
+        jit = bool(getattr(self._model.optimizer, "jit_compile", True))
+
+        def kernel(refs: Refs, inputs: Tensors) -> Tensors:
+            refs["weight"].write(_keep(refs["kept"].read(), refs["weight"].read()))
+            return {}
+
+        @Backend.untransformed
+        def mask() -> None:
+            for weight, kept in zip(self.weights, self._kept, strict=True):
+                backend.run("mask", kernel, {"weight": weight, "kept": kept}, {}, jit)
+
+        def step(data: Any) -> Any:
+            logs = train_step(data)
+            mask()
+            return logs
+
+        return self._function_of(step)
+
+    def _send(self, kept: list[np.ndarray]) -> None:
+        for variable, value in zip(self._kept, kept, strict=True):
+            variable.assign(value)
+
+
+class _JaxMasks(_Masks):
+    """JAX would compile the masks in as constants, so they travel with the step's state."""
+
+    def _masked_function(self) -> Callable[..., Any]:
+        import jax
+
+        positions = {id(v): i for i, v in enumerate(self._model.trainable_variables)}
+        train_step = self._model.train_step
+
+        def masked(state: Any, masks: list[Tensor]) -> Any:
+            values = list(state[0])
+            for weight, kept in zip(self.weights, masks, strict=True):
+                values[positions[id(weight)]] = _keep(kept, values[positions[id(weight)]])
+            return (values, *state[1:])
+
+        def step(state: Any, data: Any) -> Any:
+            logs, new_state = train_step(state[:-1], data)
+            return logs, (*masked(new_state, state[-1]), state[-1])
+
+        def mask_each_step(state: Any, iterator: Any) -> Any:
+            logs, (*state, self._kept) = function((*state, self._kept), iterator)
+            return logs, tuple(state)
+
+        def mask_afterwards(state: Any, iterator: Any) -> Any:
+            logs, state = self._plain(state, iterator)
+            return logs, function(state, self._kept)
+
+        # With these two, Keras fixes the structure of the state.
+        if keras.distribution.distribution() is not None or keras.config.is_nnx_enabled():
+            function = jax.jit(masked, donate_argnums=0)
+            return mask_afterwards
+        function = self._function_of(step)
+        return mask_each_step
+
+    def _send(self, kept: list[np.ndarray]) -> None:
+        self._kept = [ops.convert_to_tensor(value) for value in kept]
+
+
+def _keep(kept: Tensor, weight: Tensor) -> Tensor:
+    return ops.where(kept, weight, ops.zeros((), weight.dtype))
