@@ -104,8 +104,7 @@ def _listed_modules() -> frozenset[str]:
 
 def exists_today(name: str) -> bool:
     """Tell whether a name resolves, as far down as the dump lists members."""
-    if name.rpartition(".")[2].startswith("__"):
-        return exists_today(name.rpartition(".")[0])
+    name = name.partition(".__")[0]
     known = next((prefix for prefix in prefixes(name) if kind(prefix, V2)), None)
     if known is None or known == "tf.python":
         return False
@@ -129,7 +128,7 @@ def destination(name: str, native: bool) -> str | None:
         return name if exists_today(name) else None
     if native and (found := renames["native"].get(name) or generated["native"].get(name)):
         return found
-    is_shared = name == "tf" or is_within(name, "tf.keras", "tf.raw_ops") or name.endswith("__")
+    is_shared = name == "tf" or is_within(name, "tf.keras", "tf.raw_ops") or ".__" in name
     if native and is_shared:
         return name
     on_compat = COMPAT + name.removeprefix("tf")

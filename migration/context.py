@@ -138,10 +138,8 @@ class Context:
             return None
         if binding == Binding("tf", "tf") and not self.plan.is_native:
             return None
-        rest = name.removeprefix(home)
-        if binding.local:
-            return binding.local + rest
-        return rest[1:] if rest == reference.name.removeprefix(binding.name) else None
+        # A star import would bring today's many new names too, such as `math` and `random`.
+        return binding.local + name.removeprefix(home) if binding.local else None
 
     def local_name(self, module: str) -> str:
         """Return the name under which a module is, or will be, imported."""

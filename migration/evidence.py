@@ -21,7 +21,7 @@ def name_versions(name: str) -> Versions:
     """Return the versions in which a canonical name resolves; all of them if it is in none."""
     if api.is_within(name, "tfa", "tf.keras.optimizers.legacy", "keras.optimizers.legacy"):
         return frozenset({V2})
-    if not api.is_within(name, "tf") or name.endswith("__"):
+    if not api.is_within(name, "tf") or ".__" in name:
         return ANY_VERSION
     if api.is_within(name, api.COMPAT, "tf.compat.v2", "tf.keras", "tf.python.keras"):
         return SINCE_V1

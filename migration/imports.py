@@ -14,6 +14,11 @@ from .tree import code_of, dotted
 
 PRAGMA = "# optzoo-migrate: from=2"
 _LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
+_BATCH_NORM_FIX = (
+    "import sys",
+    "from tf_keras.src import legacy_tf_layers",
+    'sys.modules["tf_keras.legacy_tf_layers"] = legacy_tf_layers',
+)
 _IMPORT_PATHS = {canonical: package for package, canonical in api.PACKAGES.items()}
 # Modules that can follow `from`. Deeper ones are often loaded lazily, and cannot.
 _PACKAGES = ("tf.keras", f"{COMPAT}.keras", "keras", "tf_slim", ADDONS)
@@ -69,10 +74,12 @@ class ImportPorter(cst.CSTTransformer):
         if isinstance(statement.names, cst.ImportStar):
             binding = bindings[statement.names]
             home = self._new_home(binding, statement)
-            is_same = home in (None, binding.name)
-            return [
-                statement if is_same else statement.with_changes(module=dotted(_path(home or "")))
-            ]
+            if home in (None, binding.name):
+                return [statement]
+            context.report(
+                statement, "changed", "import", "names from this import are now spelt out"
+            )
+            return []
         kept: list[cst.ImportAlias] = []
         moved: dict[str, list[cst.ImportAlias]] = {}
         added: Statements = []
@@ -201,6 +208,10 @@ class ImportPorter(cst.CSTTransformer):
         after = [
             _import_as(m, local) for m, local in modules.items() if m not in ("tf", COMPAT, "sys")
         ]
+        if self._uses_slim_batch_norm():
+            after += map(_small, _BATCH_NORM_FIX)
+            message = "tf_slim's batch_norm looks for a module that tf_keras has moved"
+            context.report(self._anchor or context.tree.module, "changed", "legacy-keras", message)
         if disables:
             message = "the program builds a graph, so TensorFlow 2 behaviour is turned off"
             context.report(self._anchor or context.tree.module, "changed", "graph-mode", message)
@@ -208,6 +219,14 @@ class ImportPorter(cst.CSTTransformer):
             self._ported[self._anchor] = before + self._ported[self._anchor] + after
         else:
             self._header = before + after
+
+    def _uses_slim_batch_norm(self) -> bool:
+        context = self._context
+        names = (reference.name for reference in context.bindings.references.values())
+        return "legacy_tf_layers" not in context.code and any(
+            name.startswith("tf.contrib.") and ("batch_norm" in name or ".nets." in name)
+            for name in names
+        )
 
     def _is_unconditional(self, statement: Import) -> bool:
         tree = self._context.tree
@@ -258,7 +277,7 @@ class ImportPorter(cst.CSTTransformer):
                 start += _count_leading(body[start:], ("import ", "from "))
             body[start:start] = [cst.SimpleStatementLine([small]) for small in self._header]
         if self._helpers:
-            preamble = ("import ", "from ", "os.environ", '"', "'")
+            preamble = ("import ", "from ", "os.environ", "sys.modules", '"', "'")
             start = _count_leading(body, preamble, ("disable_v2_behavior()",))
             body[start:start] = self._helpers
             following = start + len(self._helpers)

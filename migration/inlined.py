@@ -6,7 +6,29 @@
 import re
 from collections.abc import Iterable
 
+# tf.summary.scalar and its kin prefix a tag with the name scope, and number it if it is taken.
+_SUMMARY = '''
+def _{kind}_summary({parameters}, collections=None, name=None):
+    """Record a summary under exactly this tag, which tf.summary.{kind} would alter."""
+    summary = tf.raw_ops.{op}({arguments}, name=name)
+    tf.add_to_collections([tf.GraphKeys.SUMMARIES] if collections is None else collections, summary)
+    return summary
+'''
+
+
+def _summary(kind: str, op: str, *parameters: str) -> str:
+    names = [parameter.partition("=")[0] for parameter in parameters]
+    arguments = ", ".join(f"{name}={name}" for name in names)
+    return _SUMMARY.format(kind=kind, op=op, parameters=", ".join(parameters), arguments=arguments)
+
+
 _SOURCES = {
+    "scalar_summary": _summary("scalar", "ScalarSummary", "tags", "values"),
+    "histogram_summary": _summary("histogram", "HistogramSummary", "tag", "values"),
+    "image_summary": _summary("image", "ImageSummary", "tag", "tensor", "max_images=3"),
+    "audio_summary": _summary(
+        "audio", "AudioSummaryV2", "tag", "tensor", "sample_rate", "max_outputs=3"
+    ),
     "unshared": '''
 def _unshared(cells):
     """Copy RNN cells, so that each gets its own weights as it did in TensorFlow 0.12."""

@@ -33,7 +33,8 @@ class Notebook:
         self._text = text
         self._magics: list[str] = []
         self._findings: list[Finding] = []
-        self._cells: list[tuple[int, str | list[str], str]] = []  # number, as stored, masked
+        self._cells: list[tuple[int, str]] = []  # the number and masked code of each Python cell
+        self._stored: dict[int, str | list[str]] = {}  # every cell's text, as the JSON has it
         try:
             document = json.loads(text.removeprefix("\ufeff"))
             sheets = document.get("worksheets", [document])
@@ -41,26 +42,28 @@ class Notebook:
             metadata = document.get("metadata", {})
             language = metadata.get("kernelspec", {}).get("language", "python")
             for number, cell in enumerate(cells, 1):
+                if (stored := cell.get("source", cell.get("input"))) is None:
+                    continue
+                self._stored[number] = stored
                 if cell["cell_type"] == "code" and language.lower().startswith("python"):
-                    self._add_cell(number, cell.get("source", cell.get("input", "")))
+                    self._add_cell(number, "".join(stored))
             version = str(metadata.get("language_info", {}).get("version", ""))
         except json.JSONDecodeError as error:
             raise MigrationError(f"not valid JSON: {error}") from error
         except (AttributeError, KeyError, TypeError, RecursionError) as error:
             raise MigrationError("not a notebook: it has no list of well-formed cells") from error
-        source = read_source(_SEPARATOR.join(masked for _, _, masked in self._cells))
+        source = read_source(_SEPARATOR.join(masked for _, masked in self._cells))
         python = int(version[0]) if version[:2] in ("2.", "3.") else None
         self.source: Source = replace(source, python=source.python or python)
 
-    def _add_cell(self, number: int, stored: str | list[str]) -> None:
-        code = "".join(stored)
+    def _add_cell(self, number: int, code: str) -> None:
         if code.lstrip().startswith("%%") and not code.lstrip().startswith(_PYTHON_CELL_MAGICS):
             return
         masked = code + "\n"
         if not _parses(masked):
             masked = self._mask(number, masked)
         if _parses(masked):
-            self._cells.append((number, stored, masked))
+            self._cells.append((number, masked))
         else:
             message = "this cell is neither Python 3 nor 2, and was left as it is"
             self._findings.append(Finding(1, 1, "manual", "unparsed-cell", message, number))
@@ -88,17 +91,22 @@ class Notebook:
         text, position = self._text, 0
         pieces = migration.text.split(_SEPARATOR) if self._cells else []
         decoder = json.JSONDecoder()
-        for (_, stored, masked), piece in zip(self._cells, pieces, strict=True):
+        changed = {
+            number: piece
+            for (number, masked), piece in zip(self._cells, pieces, strict=True)
+            if piece != masked
+        }
+        for number, stored in self._stored.items():
             for key in _CODE_KEY.finditer(text, position):
                 value, position = decoder.raw_decode(text, key.end())
-                if value == stored and _is_code_cell(text, key.start()):
+                if value == stored:
                     break
-            if piece != masked:
-                code = _MASK.sub(lambda match: self._magics[int(match[1])], piece)
+            if number in changed:
+                code = _MASK.sub(lambda match: self._magics[int(match[1])], changed[number])
                 encoded = _encode(code.removesuffix("\n"), text[key.end() : position])
                 text = text[: key.end()] + encoded + text[position:]
                 position = key.end() + len(encoded)
-        starts = [0, *accumulate(masked.count("\n") + 1 for _, _, masked in self._cells)]
+        starts = [0, *accumulate(masked.count("\n") + 1 for _, masked in self._cells)]
         findings = list(self._findings)
         for finding in migration.findings:
             index = min(bisect_right(starts, finding.line - 1), len(self._cells)) - 1
@@ -106,14 +114,6 @@ class Notebook:
             findings.append(replace(finding, line=line, cell=self._cells[index][0]))
         findings.sort(key=lambda finding: (finding.cell, finding.line))
         return Migration(text, tuple(findings), migration.packages)
-
-
-def _is_code_cell(text: str, position: int) -> bool:
-    """Tell whether the cell around a key is code: a Markdown cell may hold the same text."""
-    start = text.rfind('"cell_type"', 0, position)
-    return not re.match(
-        r'"cell_type"\s*:\s*"(markdown|raw)"[^}]*(\{\s*\})?[^}]*$', text[start:position]
-    )
 
 
 def _encode(code: str, old: str) -> str:

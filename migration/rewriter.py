@@ -117,6 +117,8 @@ class Rewriter(cst.CSTTransformer):
     def _changed_since_v0(name: str) -> bool:
         reordered = {*evidence.SHAPE_TESTS, *evidence.NAMING_TESTS, "tf.nn.ctc_loss"}
         sampled = ("tf.nn.nce_loss", "tf.nn.sampled_softmax_loss")
+        if name.startswith("tf.contrib.") and name.endswith(".batch_norm"):
+            return True
         return name in reordered or name in (*sampled, "tf.div", "tf.mod", "tf.floordiv")
 
     def _call_versions(self, node: cst.Call, reference: Reference) -> api.Versions:
@@ -129,7 +131,8 @@ class Rewriter(cst.CSTTransformer):
         possible = evidence.name_versions(name)
         if len(plain) + len(keywords) == len(node.args):
             possible = evidence.accepting_versions(name, len(plain), keywords)
-        if name in evidence.SHAPE_TESTS:
+        # Later versions take a mask for a list of axes, so there it proves nothing.
+        if name in evidence.SHAPE_TESTS and (name != "tf.reverse" or V0 in around):
             values = [self._context.values.definition(argument.value) for argument in plain]
             shapes = [
                 evidence.shape_versions(

@@ -1,11 +1,13 @@
 """Port a set of paths as one project. One file's failure never stops the others."""
 
 import gc
+import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +19,7 @@ from .project import Plan, Project
 from .source import Source, read_source
 
 Item = TypeVar("Item")
+_CHARACTERS_PER_WORKER = 50_000
 
 
 @dataclass
@@ -95,17 +98,35 @@ def migrate(
             else:
                 sources[str(result.path)] = read_source(result.text)
     project = Project(sources, source_version, target, python)
-    # What has been read lives to the end; without this, every collection would walk it again.
-    gc.freeze()
-    for result in _with_progress([result for result in results if not result.error], "porting"):
-        with _recording_errors(result, "ported"):
-            source = sources[str(result.path)]
-            result.plan = project.plan(source)
-            migration = port(source, result.plan)
-            is_notebook = result.path in notebooks
-            result.migration = notebooks[result.path].merge(migration) if is_notebook else migration
-    gc.unfreeze()
+    readable = [result for result in results if not result.error]
+    jobs = [sources[str(result.path)] for result in readable]
+    plans = [project.plan(source) for source in jobs]
+    with _ports(jobs, plans) as ports:
+        for index, result in enumerate(_with_progress(readable, "porting")):
+            with _recording_errors(result, "ported"):
+                result.plan, migration = plans[index], ports[index]()
+                notebook = notebooks.get(result.path)
+                result.migration = notebook.merge(migration) if notebook else migration
     return project
+
+
+@contextmanager
+def _ports(sources: list[Source], plans: list[Plan]) -> Iterator[list[Callable[[], Migration]]]:
+    """Yield a function for each source that returns its port; a long run uses every core."""
+    jobs = list(zip(sources, plans, strict=True))
+    characters = sum(len(source.code) for source in sources if source.survey.needs_rewriter)
+    workers = min(os.cpu_count() or 1, len(jobs), characters // _CHARACTERS_PER_WORKER)
+    if workers < 2:
+        yield [partial(port, *job) for job in jobs]
+        return
+    from concurrent.futures import ProcessPoolExecutor  # slow to import
+
+    # Frozen, what a worker starts with is not walked again by each collection.
+    pool = ProcessPoolExecutor(workers, initializer=gc.freeze)
+    try:
+        yield [pool.submit(port, *job).result for job in jobs]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def write_in_place(results: Sequence[FileResult]) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from typing import TypeVar
 
@@ -13,8 +13,9 @@ from libcst.metadata import (
     MetadataWrapper,
     PositionProvider,
     Scope,
-    ScopeProvider,
 )
+
+from .scopes import scopes_of
 
 Node = TypeVar("Node", bound=cst.CSTNode)
 
@@ -51,8 +52,6 @@ def _children(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
 class Tree:
     def __init__(self, code: str) -> None:
         self.module = cst.parse_module(code)
-        self._wrapper = MetadataWrapper(self.module, unsafe_skip_copy=True)
-        self._scopes = self._wrapper.resolve(ScopeProvider)
         self.parents: dict[cst.CSTNode, cst.CSTNode] = {}
         self.order: dict[cst.CSTNode, int] = {}
         self._by_type: dict[type, list] = defaultdict(list)
@@ -64,6 +63,7 @@ class Tree:
             for child in reversed(list(_children(node))):
                 self.parents[child] = node
                 pending.append(child)
+        self._scopes = scopes_of(self.module, self.parents)
 
     def all(self, node_type: type[Node]) -> list[Node]:
         return self._by_type[node_type]
@@ -113,8 +113,9 @@ class Tree:
         return self._positions[node].start
 
     @cached_property
-    def _positions(self) -> dict:
-        return dict(self._wrapper.resolve(PositionProvider))
+    def _positions(self) -> Mapping:
+        # resolve() would first walk the whole tree for providers that are not asked for.
+        return PositionProvider()._gen(MetadataWrapper(self.module, unsafe_skip_copy=True))
 
 
 def code_of(node: cst.CSTNode) -> str:

@@ -68,11 +68,12 @@ def combine(left: Value, right: Value) -> Value:
     dtype = "float" if "float" in dtypes else "int" if dtypes == {"int"} else None
     # TensorFlow converts nothing, so one tensor's type is the other operand's too.
     dtype = next((value.dtype for value in pair if value.form == "tensor" and value.dtype), dtype)
+    is_surely_float = any(value.dtype == "float" and not value.is_from_callers for value in pair)
     return Value(
         form,
         dtype,
         left.is_nonnegative and right.is_nonnegative,
-        is_from_callers=left.is_from_callers or right.is_from_callers,
+        is_from_callers=(left.is_from_callers or right.is_from_callers) and not is_surely_float,
     )
 
 
@@ -257,7 +258,8 @@ class Values:
                 passed = argument_of(call, index, parameter.name.value) if is_call else None  # type: ignore[arg-type]
                 node = passed or (parameter.default if is_call else None)
                 given.append(self._visit(node) if node else UNKNOWN)
-        return dataclasses.replace(_join(given) or UNKNOWN, is_from_callers=True)
+        value = _join(given) or UNKNOWN
+        return dataclasses.replace(value, is_from_callers=bool(value.form or value.dtype))
 
     def _call(self, call: cst.Call) -> Value | None:
         if call.func in self._references:

@@ -14,6 +14,7 @@ _ELEMENTWISE = re.compile(
     r"abs|add|sub(tract)?|mul(tiply)?|div(ide)?|Div|neg(ative)?|square|sqrt|exp|log|log1p|pow|sign"
     r"|sigmoid|tanh|relu|m(ax|in)imum|(less|greater)(_equal)?|(not_)?equal|logical_\w+|is_\w+"
     r"|\w+_like|cast|to_(float|double|int\d+)|identity|stop_gradient|clip_by_value"
+    r"|truncatediv|floordiv|\w*mod"
 )
 
 
@@ -59,10 +60,16 @@ def row_selection(call: Call) -> None:
 
 @on_call("tf.reverse")
 def reverse_mask(call: Call) -> None:
-    if call.version != V0 or not (mask := call.get("dims")):
+    if not (mask := call.get("dims", "axis")):
         return
     flags = [code_of(element.value) for element in getattr(mask.node.value, "elements", ())]
-    if flags and set(flags) <= {"True", "False"}:
+    is_literal_mask = flags and set(flags) <= {"True", "False"}
+    if call.version != V0:
+        if is_literal_mask:
+            message = "since 1.0 this mask is read as the axes 0 and 1, which is probably a bug"
+            call.report("check", "reverse-mask", message)
+        return
+    if is_literal_mask:
         axes = cst.parse_expression(repr([i for i, flag in enumerate(flags) if flag == "True"]))
     else:
         positions = call_of(call.context.tf("where"), mask.node.value)

@@ -63,13 +63,6 @@ def separate_height_and_width(call: Call) -> None:
         call.context.report(call.original, "check", "resize-size", message)
 
 
-@on_call("tf.scalar_summary")
-def summary_tags(call: Call) -> None:
-    if call.value("tags").form in ("list", "tensor"):
-        message = "tf.summary.scalar takes one Python string; make one call for each tag"
-        call.report("manual", "summary-tags", message)
-
-
 @on_node(cst.Attribute, attribute_named("value"))
 def dimension_value(
     context: Context, original: cst.Attribute, updated: cst.Attribute

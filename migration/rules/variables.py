@@ -1,4 +1,4 @@
-"""Initializers and variable scopes."""
+"""Initializers, variable scopes and moving statistics."""
 
 import libcst as cst
 
@@ -39,6 +39,13 @@ def default_initializer(call: Call) -> None:
         "pass initializer=tf.uniform_unit_scaling_initializer() to start as before"
     )
     call.report("check", "default-initializer", message)
+
+
+@on_call("tf.contrib.layers.batch_norm", "tf.contrib.slim.batch_norm")
+def unfused_batch_norm(call: Call) -> None:
+    """The fused kernel, now the default, feeds the moving average another variance."""
+    if call.context.plan.versions == {V0} and not call.get("fused"):
+        call.set("fused", cst.Name("False"))
 
 
 @on_node(cst.Call, method_named("reuse_variables"))

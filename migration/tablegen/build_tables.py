@@ -100,7 +100,7 @@ def native_names(today: Symbols) -> dict[str, str]:
         same = groups.get(entry.get("id", -1), [name])
         aliases = ["tf" + twin.removeprefix(COMPAT) for twin in same if twin.startswith(COMPAT)]
         kept = [a for a in aliases if a in today and TENSOR_CODE.fullmatch(a)]
-        candidates = [t for t in same if t == short or TENSOR_CODE.fullmatch(t) and is_public(t)]
+        candidates = [t for t in same if t == short or (TENSOR_CODE.fullmatch(t) and is_public(t))]
         if not any(FALSE_FRIENDS.fullmatch(alias) for alias in aliases):
             candidates += kept
         if entry["kind"] == "module":

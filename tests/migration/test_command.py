@@ -1,0 +1,147 @@
+"""The command on files, trees and notebooks."""
+
+import json
+import os
+
+import pytest
+from tf_optzoo_migration.cli import main
+
+OLD = "import tensorflow as tf\nif a:\n    b = tf.mul(a, a)  # é\n"
+NEW = OLD.replace("mul", "multiply")
+
+
+def write(path, text=OLD):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def test_modes_and_exit_status(tmp_path, capsys):
+    path = write(tmp_path / "a.py")
+    path.chmod(0o751)
+    assert run(path) == 0
+    printed = capsys.readouterr().out
+    assert "+    b = tf.multiply(a, a)" in printed
+    assert f"{path}:3:9: changed [renamed]" in printed
+    assert run(path, "--check") == 1
+    assert path.read_bytes() == OLD.encode()
+    assert run(path, "--write") == 0
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (NEW.encode(), 0o751)
+    assert run(path, "--check") == 0
+    assert run(write(path, OLD + "tf.contrib.learn\n")) == 1
+
+
+@pytest.mark.parametrize("python2", [False, True])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "\r\n", 1).encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+        lambda text: text.replace("    ", "\t").encode(),
+        lambda text: text.rstrip().encode(),
+    ],
+)
+def test_a_file_comes_back_as_it_was_saved(tmp_path, save, python2):
+    old, new = (OLD + "print b\n", NEW + "print(b)\n") if python2 else (OLD, NEW)
+    path = write(tmp_path / "a.py", save(old))
+    assert run(path, "--write") == 0
+    assert path.read_bytes() == save(new)
+
+
+def test_bad_files_are_named_and_kept_and_the_rest_is_done(tmp_path, capsys):
+    bad = {"syntax.py": b"def f(:", "bytes.py": b"\n\n'\xff'", "a.ipynb": b"{", "b.ipynb": b"[]"}
+    for name, data in (bad | {"good.py": OLD, "locked.py": OLD}).items():
+        write(tmp_path / name, data)
+    (tmp_path / "locked.py").chmod(0o444)
+    assert run(tmp_path, tmp_path / "absent.py", "--write") == 2
+    errors = capsys.readouterr().err
+    for name, data in (bad | {"locked.py": OLD.encode()}).items():
+        assert f"{name}: error" in errors
+        assert (tmp_path / name).read_bytes() == data
+    assert "absent.py: error: cannot be read" in errors
+    assert "a bug" not in errors
+    assert (tmp_path / "good.py").read_bytes() == NEW.encode()
+
+
+def test_a_failed_write_leaves_the_file_and_no_litter(tmp_path, monkeypatch, capsys):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    path = write(tmp_path / "a.py")
+    monkeypatch.setattr(os, "fsync", fail)
+    assert run(path, "--write") == 2
+    assert "No space left" in capsys.readouterr().err
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], OLD.encode())
+
+
+def test_ignored_files_environments_and_links_are_passed_over(tmp_path):
+    tree = tmp_path / "tree"
+    write(tree / ".gitignore", "build/\n*_pb2.py\n")
+    write(tree / "src/.gitignore", "!keep_pb2.py\n")
+    write(tree / "env/pyvenv.cfg", "")
+    skipped = [write(tree / name) for name in ("build/a.py", "a_pb2.py", "env/a.py", "../out/a.py")]
+    done = [write(tree / name) for name in ("a.py", "src/keep_pb2.py")]
+    (tree / "link").symlink_to(tmp_path / "out")
+    (tree / "link.py").symlink_to(tmp_path / "out/a.py")
+    assert run(tree, "--write") == 0
+    assert {path.read_bytes() for path in skipped} == {OLD.encode()}
+    assert {path.read_bytes() for path in done} == {NEW.encode()}
+
+
+def test_output_copies_the_tree_and_never_overwrites_an_input(tmp_path):
+    path, _ = write(tmp_path / "src/a.py"), write(tmp_path / "data.txt", "data")
+    for _ in range(2):
+        assert run(tmp_path, "--output", tmp_path / "out") == 0
+    assert sorted(p.name for p in (tmp_path / "out").rglob("*")) == ["a.py", "data.txt", "src"]
+    assert run(path, "--output", path.parent) == 2
+    assert path.read_bytes() == OLD.encode()
+
+
+def test_one_files_evidence_serves_the_project(tmp_path, capsys):
+    write(tmp_path / "a.py", OLD + "tf.Session()\n")
+    other = write(tmp_path / "b.py", "import tensorflow as tf\ntf.concat(a, b)\n")
+    assert run(tmp_path, "--write", "--format", "json") == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["source_versions"] == ["0.12"]
+    assert "a.py:3: tf.mul" in report["evidence"][0]
+    assert [entry["target"] for entry in report["files"]] == ["compat", "compat"]
+    assert other.read_text().endswith("tf.concat(axis=a, values=b)\n")
+
+
+def test_a_tree_large_enough_for_workers(tmp_path):
+    padding = "#" * 40_000 + "\n"
+    paths = [write(tmp_path / f"{index}.py", f"{OLD}# {index}{padding}") for index in range(4)]
+    assert run(tmp_path, "--write") == 0
+    for index, path in enumerate(paths):
+        assert path.read_bytes() == f"{NEW}# {index}{padding}".encode()
+
+
+def notebook(name, indent):
+    codes = [
+        "%matplotlib inline\n!pip install tf.mul\nimport tensorflow as tf",
+        f"for a in b:\n    %time c = tf.{name}(a, a)\n    d = (a\n         % 2)\ntf.mul?",
+        "%%bash\necho tf.mul(a, a)",
+        "not code at all",
+        f"tf.{name}(a, a)  # é",
+    ]
+    outputs = [{"output_type": "stream", "text": ['"source": tf.mul(a, a)']}]
+    cells = [{"cell_type": "code", "outputs": outputs, "source": c.splitlines(True)} for c in codes]
+    cells.insert(4, {"cell_type": "markdown", "metadata": {}, "source": ["tf.mul(a, a)  # é"]})
+    return json.dumps({"cells": cells, "nbformat": 4}, indent=indent, ensure_ascii=indent is None)
+
+
+@pytest.mark.parametrize("indent", [None, 1, 4])
+def test_only_the_code_of_a_notebook_changes(tmp_path, capsys, indent):
+    path = write(tmp_path / "a.ipynb", notebook("mul", indent))
+    assert run(path, "--write") == 1
+    assert path.read_bytes() == notebook("multiply", indent).encode()
+    printed = capsys.readouterr().out
+    assert "cell 4:1:1: manual [unparsed-cell]" in printed
+    assert "cell 6:1:1: changed [renamed]" in printed

@@ -1,0 +1,224 @@
+"""Before and after, what must not change, and what must be reported."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tf_optzoo_migration import MigrationError, migrate_source
+
+IMPORT = "import tensorflow as tf\n"
+SCHEDULE = "tf.keras.optimizers.schedules.InverseTimeDecay"
+
+REWRITES = [
+    (
+        "auto",
+        "tf.reduce_sum(tf.mul(a, b), reduction_indices=1)",
+        "tf.reduce_sum(tf.multiply(a, b), axis=1)",
+    ),
+    ("auto", "tf.inv(tf.batch_matrix_inverse(a))", "tf.math.reciprocal(tf.linalg.inv(a))"),
+    ("auto", "tf.image.per_image_whitening(a)", "tf.image.per_image_standardization(a)"),
+    ("auto", "tf.listdiff(a, b)", "tf.compat.v1.setdiff1d(a, b)"),
+    (
+        "auto",
+        "tf.concat(\n    1,  # axis\n    xs,\n)",
+        "tf.concat(\n    axis=1,  # axis\n    values=xs,\n)",
+    ),
+    ("0.12", "tf.concat(first(), second())", "tf.concat(axis=first(), values=second())"),
+    ("0.12", "tf.concat(xs, axis=1)", "tf.concat(xs, axis=1)"),
+    (
+        "0.12",
+        "tf.image.resize_images(a, 32, 64)",
+        "tf.compat.v1.image.resize_images(a, size=[32, 64])",
+    ),
+    ("0.12", "tf.select(a < 1, a * a, b)", "tf.where(a < 1, a * a, b)"),
+    ("0.12", "tf.select(done, a, b)", "tf.raw_ops.Select(condition=done, x=a, y=b)"),
+    ("0.12", "tf.shape(a)[0] // 2 + len(b) % 3", "tf.shape(a)[0] // 2 + len(b) % 3"),
+    ("0.12", "tf.tanh(a) % (b + 1)", "tf.truncatemod(tf.tanh(a), b + 1)"),
+    ("0.12", "'%d' % tf.size(a)", "'%d' % tf.size(a)"),
+    ("0.12", "with tf.op_scope([a], name, 'l2'): pass", "with tf.name_scope(name or 'l2'): pass"),
+    ("1.15", "with tf.name_scope(name, 'l2', [a]): pass", "with tf.name_scope(name or 'l2'): pass"),
+    ("1.15", "tf.nn.dropout(a, 0.9)", "tf.nn.dropout(a, rate=0.1)"),
+    ("1.15", "tf.nn.dropout(a, p if b else 1)", "tf.nn.dropout(a, rate=1 - (p if b else 1))"),
+    ("1.15", "tf.nn.dropout(a, keep_prob=1 - p)", "tf.nn.dropout(a, rate=p)"),
+    ("1.15", "tf.random_normal_initializer()", "tf.random_normal_initializer(stddev=1.0)"),
+    ("1.15", "map(tf.to_float, xs)", "map(tf.compat.v1.to_float, xs)"),
+    (
+        "1.15",
+        "partial(tf.reduce_sum, keep_dims=True)",
+        "partial(tf.compat.v1.reduce_sum, keep_dims=True)",
+    ),
+    ("1.15", "tf.gfile.Exists(filename=a)", "tf.io.gfile.exists(path=a)"),
+    (
+        "1.15",
+        "tf.nn.softmax_cross_entropy_with_logits(labels=a, logits=b)",
+        "tf.nn.softmax_cross_entropy_with_logits(labels=tf.stop_gradient(a), logits=b)",
+    ),
+    (
+        "auto",
+        "tf.keras.optimizers.legacy.Adam(lr=0.1)",
+        "tf.keras.optimizers.Adam(learning_rate=0.1)",
+    ),
+    (
+        "auto",
+        "tf.keras.optimizers.SGD(lr=a, decay=b)",
+        f"tf.keras.optimizers.SGD(learning_rate={SCHEDULE}(a, decay_steps=1, decay_rate=b))",
+    ),
+]
+
+FILES = [
+    (
+        "import tensorflow_addons as tfa\ntfa.optimizers.LAMB(lr=1)\n",
+        "import tf_optzoo.addons as tfa\ntfa.optimizers.LAMB(learning_rate=1)\n",
+    ),
+    (
+        "from tensorflow_addons.optimizers import Yogi\nYogi()\n",
+        "from tf_optzoo.addons.optimizers import Yogi\nYogi()\n",
+    ),
+    (
+        "from keras.optimizers import adam\nadam(lr=1)\n",
+        "from keras.optimizers import Adam as adam\nadam(learning_rate=1)\n",
+    ),
+    (
+        "from tensorflow import mul, tanh  # ops\nmul(1, 2)\n",
+        "from tensorflow import tanh  # ops\nfrom tensorflow import multiply as mul\nmul(1, 2)\n",
+    ),
+    (
+        "from tensorflow.python.ops import math_ops\nmath_ops.log(a)\ntf.neg(a)\n",
+        f"{IMPORT}tf.math.log(a)\ntf.negative(a)\n",
+    ),
+    ("import numpy as np\nnp.zeros(2, np.float)\n", "import numpy as np\nnp.zeros(2, float)\n"),
+    (
+        "print 'a',\nfor i in xrange(len(a) / b): pass\n",
+        "print('a', end=' ')\nfor i in range(len(a) // b): pass\n",
+    ),
+    ("if a:\n\tprint 1\n        print 2\n", "if a:\n        print(1)\n        print(2)\n"),
+    (
+        "from __future__ import division\nprint 1 / 2\n",
+        "from __future__ import division\nprint(1 / 2)\n",
+    ),
+    (
+        "def f():\n    import tensorflow as tf\n    return tf.Session()\n",
+        "def f():\n    import tensorflow.compat.v1 as tf\n    tf.disable_v2_behavior()\n    return tf.Session()\n",
+    ),
+    (
+        "from ops import *\ntf.Session()\n",
+        "from ops import *\nimport tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\ntf.Session()\n",
+    ),
+    (
+        "import tensorflow.compat.v1 as tf\ntf.placeholder('float')\n",
+        "import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\ntf.placeholder('float')\n",
+    ),
+]
+
+UNCHANGED = [
+    "def weight(tf):\n    return tf.mul(2)\n",
+    "import torch\ntorch.mul(a, b).neg()\n",
+    "import term_frequency as tf\ntf.mul(a, b)\n",
+    IMPORT + "# tf.mul(a, b)\ntext = 'tf.mul(a, b)'\n",
+    IMPORT + "tf.nn.dropout(a, 0.1) + tf.where(a, b, c) + 1 / 2\n",
+    IMPORT + "tf.random.set_seed(1)\ntf.summary.scalar('a', 1)\ntf.compat.v1.logging.info('a')\n",
+    IMPORT + "tf.keras.optimizers.Adam(0.1)\ntf.GradientTape()\ntf.data.Dataset.range(3)\n",
+    "from six.moves import xrange\nxrange(1 / 2)\n",
+]
+
+REPORTS = [
+    ("auto", "tf.reduce_sum(a, reduction_indeces=1)", "manual", "did you mean reduction_indices?"),
+    ("0.12", "tf.reduce_summ(a)", "manual", "did you mean tf.reduce_sum?"),
+    ("0.12", "tf.concat(*arguments)", "manual", "*args hides them"),
+    ("0.12", "apply(tf.concat)", "check", "passed around"),
+    ("0.12", "tf.floordiv(a, b)", "check", "truncated"),
+    ("0.12", "tf.get_variable('w', [2])", "check", "uniform_unit_scaling"),
+    ("0.12", "tf.get_variable_scope().reuse_variables()", "check", "slots"),
+    ("0.12", "half = 5 / 2", "check", "--python 3"),
+    ("1.15", "assert tf.__version__.startswith('1.')", "check", "the other way"),
+    ("1.15", "tf.nn.embedding_lookup(a, b)", "check", "shards"),
+    ("1.15", "tf.contrib.opt.NadamOptimizer()", "manual", "migration-optimizers.md"),
+    ("1.15", "tf.estimator.Estimator(f)", "manual", "Estimators were removed"),
+    ("auto", "tf.Session().run(tf.concat(a, b))", "check", "pass --from"),
+    ("auto", "tf.Session().run(tf.nn.nce_loss(w, b, c, d, 1, 2))", "check", "pass --from"),
+    ("auto", "tf.nn.dropout(a, 0.9)", "check", "pass --from"),
+    ("auto", "tf.nn.sigmoid_cross_entropy_with_logits(a, b)", "check", "pass --from"),
+    ("auto", "print a / b", "check", "Python 2"),
+    ("2", "import tensorflow_addons as tfa; tfa.layers.GELU()", "manual", "Only tfa.optimizers"),
+]
+
+
+def port_twice(text, **options):
+    once = migrate_source(text, **options).text
+    assert migrate_source(once, **options).text == once
+    return once
+
+
+@pytest.mark.parametrize(("version", "before", "after"), REWRITES)
+def test_rewrite(version, before, after):
+    assert port_twice(f"{IMPORT}{before}\n", source_version=version) == f"{IMPORT}{after}\n"
+
+
+@pytest.mark.parametrize(("before", "after"), FILES)
+def test_whole_file(before, after):
+    assert port_twice(before) == after
+
+
+@pytest.mark.parametrize("text", UNCHANGED)
+def test_unchanged(text):
+    assert migrate_source(text).text == text
+
+
+@pytest.mark.parametrize(("version", "code", "level", "words"), REPORTS)
+def test_report(version, code, level, words):
+    findings = migrate_source(f"{IMPORT}{code}\n", source_version=version).findings
+    assert [f.line for f in findings if f.level == level and words in f.message][:1] == [2]
+
+
+def test_lines_count_in_the_original_when_python_2_conversion_adds_an_import():
+    findings = migrate_source(f"{IMPORT}print reduce(f, a)\nb = tf.mul(a, a)\n").findings
+    assert [(f.line, f.column) for f in findings if f.code == "renamed"] == [(3, 5)]
+
+
+def test_native_target_reports_a_session():
+    result = migrate_source(f"{IMPORT}tf.Session()\n", target="native")
+    assert [finding.code for finding in result.findings] == ["needs-graph"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("def f(:\n", "line 1"),
+        ("a = " + "(" * 5000 + ")" * 5000, "nested"),
+        ("a = " + "+".join("b" * 50_000), "nested"),
+        ("#" * 2_000_001, "limit"),
+        ("a\0", "null bytes"),
+    ],
+    ids=["syntax", "brackets", "chain", "size", "null"],
+)
+def test_refusal(text, cause):
+    with pytest.raises(MigrationError, match=cause):
+        migrate_source(text)
+
+
+def test_a_bad_option_is_named():
+    with pytest.raises(ValueError, match=r"source_version.*'1\.4'"):
+        migrate_source("", source_version="1.4")
+
+
+def test_tensorflow_is_never_imported():
+    code = "import sys, tf_optzoo_migration.cli; sys.exit('tensorflow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+FORMS = ["tf.mul({}, {})", "tf.div({}, {})", "tf.select({} > 0, a, {})", "({} % {})", "({} / {})"]
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["a", "2", "-1.5", "tf.size(a)", "tf.to_int32(a)"]),
+    lambda inner: st.builds(str.format, st.sampled_from(FORMS), inner, inner),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(EXPRESSIONS, st.sampled_from(["0.12", "1.15"]), st.sampled_from(["native", "compat"]))
+def test_any_nesting_ports_in_one_run_and_keeps_its_comment(expression, version, target):
+    text = port_twice(f"{IMPORT}b = {expression}  # é\n", source_version=version, target=target)
+    assert text.endswith("  # é\n")
+    assert "tf.mul(" not in text

@@ -1,0 +1,65 @@
+"""The tables against the dumps that they come from, and against the installed TensorFlow."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+from tf_optzoo_migration import api, migrate_source
+
+from .running import last_value, run_programs
+
+
+def old_names(version):
+    return [name for name in api.table("api")[version] if name != "tf"]
+
+
+def test_the_generated_table_is_current():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "migration/tablegen/build_tables.py"))
+    assert json.loads(script["build"]()) == api.table("api")
+
+
+def test_every_destination_exists_in_the_installed_tensorflow():
+    names = {*old_names("0.12"), *old_names("1.15"), *api.table("renames")["functions"]}
+    symbols = {api.symbol_of(api.public_name(name)) for name in names}
+    targets = {api.destination(name, native) for name in symbols for native in (True, False)}
+    targets = sorted(name for name in targets - {None} if not name.startswith("inline."))
+    assert len(targets) > 2500
+    program = f"""# TF_USE_LEGACY_KERAS
+import json, tensorflow as tf, tf_slim
+missing = []
+for name in {targets}:
+    try:
+        eval(name)
+    except AttributeError:
+        missing.append(name)
+print(json.dumps(missing))
+"""
+    assert last_value(run_programs({"targets": program})["targets"]) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["native", "compat"])
+@pytest.mark.parametrize("version", ["0.12", "1.15"])
+def test_every_old_name_resolves_or_is_reported(version, target):
+    names = old_names(version)
+    text = "import tensorflow as tf\n" + "".join(f"use({name})\n" for name in names)
+    result = migrate_source(text, source_version=version, target=target)
+    reported = {f.line - 2 for f in result.findings if f.code in ("removed", "private-name")}
+    lines = result.text.splitlines()
+    uses = [line for line in lines if line.startswith("use(")]
+    preamble = "\n".join(line for line in lines if not line.startswith("use("))
+    unreported = [use for index, use in enumerate(uses) if index not in reported]
+    assert len(uses) == len(names)
+    assert len(unreported) > len(names) / 2
+    program = f"""{preamble}
+import json
+use, missing = id, []
+for line in {unreported}:
+    try:
+        eval(line)
+    except AttributeError:
+        missing.append(line)
+print(json.dumps(missing))
+"""
+    assert last_value(run_programs({"uses": program})["uses"]) == []
