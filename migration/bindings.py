@@ -113,7 +113,7 @@ class Bindings:
         if not assignments:
             for star in self._stars:
                 name = api.public_name(api.without_compat(f"{star.name}.{root.value}"))
-                if any(api.kind(name, version) for version in api.ANY_VERSION):
+                if root.value != "print" and any(api.kind(name, v) for v in api.ANY_VERSION):
                     return star
             plain = (b for found in self.imports.values() for b in found if b.local == root.value)
             # A `tf` that nothing here binds came with a star import, or from an earlier cell.
@@ -141,6 +141,7 @@ class Bindings:
             return next((binding for binding in made if binding.local == assignment.name), None)
         value, suffix = self._alias_value(assignment), ""
         while isinstance(value, cst.Attribute):
-            value, suffix = value.value, f".{value.attr.value}{suffix}"
+            suffix = f".{value.attr.value}{suffix}"
+            value = value.value
         origin = self._binding_of(value) if isinstance(value, cst.Name) else None
         return Binding(assignment.name, origin.name + suffix) if origin and origin.local else None

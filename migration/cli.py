@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,10 +49,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(argv)
+def _show(text: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python flushes again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(argv)
     results, others = run.collect(options.paths, options.output)
     project = run.migrate(results, options.source_version, options.target, options.python)
     if options.write:
@@ -63,10 +72,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     writes = bool(options.write or options.output)
     shows_diff = not writes and not options.check
     if options.format == "json":
-        print(report.as_json(results, project, shows_diff))
+        _show(report.as_json(results, project, shows_diff))
     else:
-        print("".join(map(report.diff, results)) if shows_diff else "", end="")
-        print(report.as_text(results, project, "ported" if writes else "would change"))
+        diffs = "".join(map(report.diff, results)) if shows_diff else ""
+        _show(diffs + report.as_text(results, project, "ported" if writes else "would change"))
     failures = [result for result in results if result.error]
     for result in failures:
         print(f"{result.path}: error: {result.error}", file=sys.stderr)

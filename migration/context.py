@@ -16,6 +16,7 @@ from .tree import Tree, dotted
 from .values import Values, argument_of
 
 ADDONS = "tf_optzoo.addons"
+_KEPT_ADDONS = ("tfa.optimizers", "tfa.callbacks.AverageModelCheckpoint", "tfa.register_all")
 # The local names to try when a module has to be imported.
 _LOCAL_NAMES = {
     COMPAT: ("tf", "tf_v1"),
@@ -62,7 +63,7 @@ class Context:
         self.root = "tf" if plan.is_native else COMPAT
         names = [reference.name for reference in self.bindings.references.values()]
         self._uses_only_addons_optimizers = all(
-            api.is_within(name, "tfa.optimizers") for name in names if api.is_within(name, "tfa")
+            api.is_within(name, *_KEPT_ADDONS) for name in names if api.is_within(name, "tfa")
         )
         self._imported = [
             binding
@@ -80,6 +81,8 @@ class Context:
             start = self.tree.start(node)
             for branch in self.survey.branches:  # innermost first
                 if branch.start <= (start.line, start.column) <= branch.end:
+                    if branch.is_attempt and branch.versions & self.plan.versions:
+                        return branch.versions & self.plan.versions
                     if V2 in self.plan.versions or branch.versions == {V2}:
                         return branch.versions
                     old = branch.versions - {V2}
@@ -92,7 +95,7 @@ class Context:
             return api.table("renames")["numpy"].get(name, name)
         if api.is_within(name, "tfa"):
             has_heir = self._uses_only_addons_optimizers and name == "tfa"
-            has_heir |= api.is_within(name, "tfa.optimizers")
+            has_heir |= api.is_within(name, *_KEPT_ADDONS) or name == "tfa.callbacks"
             return ADDONS + name.removeprefix("tfa") if has_heir else None
         if self.uses_keras3_for(name):
             name = api.keras3_name(name)

@@ -71,9 +71,13 @@ def walk(
                 continue
             if path.is_file():
                 yield path
-            elif path.is_dir() and path.name not in _SKIPPED_FOLDERS and path.resolve() != skip:
-                if not any(os.path.exists(path / mark) for mark in _ENVIRONMENT_MARKS):
-                    pending.append((path, ignore_files))
+            elif path.is_dir() and path.resolve() != skip and not _is_foreign(path):
+                pending.append((path, ignore_files))
+
+
+def _is_foreign(folder: Path) -> bool:
+    is_environment = any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+    return is_environment or folder.name in _SKIPPED_FOLDERS
 
 
 def read(path: Path) -> tuple[str, str]:
@@ -90,7 +94,7 @@ def read(path: Path) -> tuple[str, str]:
 
 
 def write(path: Path, content: bytes | Path, like: Path) -> None:
-    """Replace ``path`` in one step with bytes or a copy of a file, giving it the mode of ``like``."""
+    """Replace ``path`` in one step with bytes or a copy of a file, in the mode of ``like``."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".optzoo-")
     try:

@@ -1,24 +1,18 @@
-"""Port the import statements, and add the imports and definitions that the rules asked for."""
+"""Port the import statements, and add those that the rules and the target need."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import libcst as cst
 
-from . import api, inlined
+from . import api
+from .additions import helper_statements, with_additions
 from .api import COMPAT
 from .bindings import Binding
 from .context import ADDONS, Context
 from .rewriter import report_missing
 from .tree import code_of, dotted
 
-PRAGMA = "# optzoo-migrate: from=2"
 _LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
-_BATCH_NORM_FIX = (
-    "import sys",
-    "from tf_keras.src import legacy_tf_layers",
-    'sys.modules["tf_keras.legacy_tf_layers"] = legacy_tf_layers',
-)
 _IMPORT_PATHS = {canonical: package for package, canonical in api.PACKAGES.items()}
 # Modules that can follow `from`. Deeper ones are often loaded lazily, and cannot.
 _PACKAGES = ("tf.keras", f"{COMPAT}.keras", "keras", "tf_slim", ADDONS)
@@ -56,7 +50,7 @@ class ImportPorter(cst.CSTTransformer):
         top = tree.scope(tree.module)
         self._assignments: set[Import] = set()
         self._ported: dict[cst.CSTNode, Statements] = {s: self._port(s) for s in imports}
-        self._helpers = self._helper_definitions()
+        self._helpers = helper_statements(context)
 
         tensorflow = [s for s, made in imports.items() if any(self._is_framework(b) for b in made)]
         outermost = [statement for statement in tensorflow if tree.scope(statement) is top]
@@ -100,11 +94,13 @@ class ImportPorter(cst.CSTTransformer):
         remains: Statements = [_without_last_comma(statement, kept)] if kept else []
         for module, aliases in moved.items():
             template = (
-                statement if isinstance(statement, cst.ImportFrom) else _small("from a import b")
+                statement
+                if isinstance(statement, cst.ImportFrom)
+                else cst.ImportFrom(dotted(module), aliases)
             )
             remains.append(
                 _without_last_comma(template.with_changes(module=dotted(module)), aliases)
-            )  # type: ignore[arg-type]
+            )
         return remains + added
 
     def _new_home(self, binding: Binding, statement: Import) -> str | None:
@@ -153,16 +149,6 @@ class ImportPorter(cst.CSTTransformer):
         self._assignments.add(statement)
         return [_small(f"{local} = {code_of(context.spell(home))}")]
 
-    def _helper_definitions(self) -> list[cst.BaseStatement]:
-        names = self._context.effects.helpers
-        compat = code_of(self._context.spell(COMPAT)) if names else ""
-        spacing = [cst.EmptyLine(indent=False)] * 2
-        sources = inlined.definitions(names, compat)
-        return [
-            cst.parse_statement(text.lstrip()).with_changes(leading_lines=spacing)
-            for text in sources
-        ]
-
     def _root_local(self, statement: Import) -> str | None:
         context = self._context
         for binding in context.bindings.imports[statement]:
@@ -208,10 +194,6 @@ class ImportPorter(cst.CSTTransformer):
         after = [
             _import_as(m, local) for m, local in modules.items() if m not in ("tf", COMPAT, "sys")
         ]
-        if self._uses_slim_batch_norm():
-            after += map(_small, _BATCH_NORM_FIX)
-            message = "tf_slim's batch_norm looks for a module that tf_keras has moved"
-            context.report(self._anchor or context.tree.module, "changed", "legacy-keras", message)
         if disables:
             message = "the program builds a graph, so TensorFlow 2 behaviour is turned off"
             context.report(self._anchor or context.tree.module, "changed", "graph-mode", message)
@@ -219,14 +201,6 @@ class ImportPorter(cst.CSTTransformer):
             self._ported[self._anchor] = before + self._ported[self._anchor] + after
         else:
             self._header = before + after
-
-    def _uses_slim_batch_norm(self) -> bool:
-        context = self._context
-        names = (reference.name for reference in context.bindings.references.values())
-        return "legacy_tf_layers" not in context.code and any(
-            name.startswith("tf.contrib.") and ("batch_norm" in name or ".nets." in name)
-            for name in names
-        )
 
     def _is_unconditional(self, statement: Import) -> bool:
         tree = self._context.tree
@@ -249,7 +223,9 @@ class ImportPorter(cst.CSTTransformer):
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         if isinstance(original_node, cst.Module):
-            return self._finish(updated_node)
+            return with_additions(
+                updated_node, self._context, self._header, self._helpers, bool(self._anchor)
+            )
         if not isinstance(original_node, cst.SimpleStatementLine | cst.SimpleStatementSuite):
             return updated_node
         body = [new for old in original_node.body for new in self._ported.get(old, [old])]
@@ -268,36 +244,3 @@ class ImportPorter(cst.CSTTransformer):
             trailing_whitespace=original_node.trailing_whitespace
         )
         return cst.FlattenSentinel(lines)
-
-    def _finish(self, module: cst.Module) -> cst.Module:
-        body: list[cst.BaseStatement] = list(module.body)
-        if self._header:
-            start = _count_leading(body, ("from __future__", '"', "'", 'r"', 'u"'))
-            if not self._anchor:
-                start += _count_leading(body[start:], ("import ", "from "))
-            body[start:start] = [cst.SimpleStatementLine([small]) for small in self._header]
-        if self._helpers:
-            preamble = ("import ", "from ", "os.environ", "sys.modules", '"', "'")
-            start = _count_leading(body, preamble, ("disable_v2_behavior()",))
-            body[start:start] = self._helpers
-            following = start + len(self._helpers)
-            for index in range(following, min(following + 1, len(body))):
-                lines = list(body[index].leading_lines)  # type: ignore[attr-defined]
-                blank = sum(1 for line in lines[:2] if not line.comment)
-                spacing = [cst.EmptyLine(indent=False)] * (2 - blank)
-                body[index] = body[index].with_changes(leading_lines=spacing + lines)
-        header = list(module.header)
-        if self._context.effects.needs_pragma:
-            header.append(cst.EmptyLine(comment=cst.Comment(PRAGMA)))
-        return module.with_changes(body=body, header=header)
-
-
-def _count_leading(
-    body: Sequence[cst.BaseStatement], starts: tuple[str, ...], ends: tuple[str, ...] = ()
-) -> int:
-    """Count the statements at the top whose code starts or ends in one of these ways."""
-    for index, line in enumerate(body):
-        code = code_of(line.body[0]) if isinstance(line, cst.SimpleStatementLine) else ""
-        if not code.startswith(starts) and not code.endswith(ends):
-            return index
-    return len(body)

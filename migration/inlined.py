@@ -29,6 +29,22 @@ _SOURCES = {
     "audio_summary": _summary(
         "audio", "AudioSummaryV2", "tag", "tensor", "sample_rate", "max_outputs=3"
     ),
+    "mend_tf_slim": '''
+def _mend_tf_slim():
+    """Put back the private names that tf_slim 1.1 uses and TensorFlow has moved."""
+    import sys
+
+    from tensorflow.python.framework import ops
+    from tensorflow.python.ops import array_ops, control_flow_ops, variable_scope
+    from tf_keras.src import legacy_tf_layers
+
+    sys.modules.setdefault("tf_keras.legacy_tf_layers", legacy_tf_layers)
+    vars(variable_scope).setdefault("variable", tf.Variable)
+    for module, names in [(ops, "Tensor IndexedSlices"), (array_ops, "stack unstack"),
+                          (control_flow_ops, "Assert case cond while_loop")]:
+        for name in names.split():
+            vars(module).setdefault(name, getattr(tf, name))
+''',
     "unshared": '''
 def _unshared(cells):
     """Copy RNN cells, so that each gets its own weights as it did in TensorFlow 0.12."""
@@ -53,6 +69,24 @@ def _linear(args, output_size, bias, bias_start=0.0, scope=None):
             start = tf.constant_initializer(bias_start)
             result += tf.get_variable("Bias", [output_size], dtype, start)
     return result
+''',
+    "OutputProjectionWrapper": '''
+class _OutputProjectionWrapper(tf.nn.rnn_cell.RNNCell):
+    """Pass each output of a cell through one affine map."""
+
+    def __init__(self, cell, output_size, activation=None, reuse=None):
+        super().__init__(_reuse=reuse)
+        self._cell, self._size, self._activation = cell, output_size, activation or tf.identity
+
+    state_size = property(lambda self: self._cell.state_size)
+    output_size = property(lambda self: self._size)
+
+    def zero_state(self, batch_size, dtype):
+        return self._cell.zero_state(batch_size, dtype)
+
+    def call(self, inputs, state):
+        output, state = self._cell(inputs, state)
+        return self._activation(_linear(output, self._size, True)), state
 ''',
     "sequence_loss_by_example": '''
 def _sequence_loss_by_example(logits, targets, weights, average_across_timesteps=True,
@@ -122,4 +156,4 @@ def definitions(names: Iterable[str], compat: str) -> list[str]:
                 other for other in _SOURCES if re.search(rf"\b_{other}\(", _SOURCES[name])
             )
     sources = (source for name, source in _SOURCES.items() if name in wanted)
-    return [re.sub(r"\btf\.", f"{compat}.", source) for source in sources]
+    return [re.sub(r"\btf(?=[.,])", compat, source) for source in sources]

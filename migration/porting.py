@@ -100,5 +100,10 @@ def _line_map(original: str, converted: str) -> Callable[[int], int]:
 
 
 def _packages(code: str) -> tuple[str, ...]:
-    marks = {"TF_USE_LEGACY_KERAS": "tf_keras", ADDONS: "tf_optzoo", "tf_slim": "tf_slim"}
-    return tuple(package for mark, package in marks.items() if mark in code)
+    marks = {
+        "TF_USE_LEGACY_KERAS": "tf_keras",
+        "from tf_keras": "tf_keras",
+        ADDONS: "tf_optzoo",
+        "tf_slim": "tf_slim",
+    }
+    return tuple(sorted({package for mark, package in marks.items() if mark in code}))

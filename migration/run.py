@@ -105,8 +105,9 @@ def migrate(
         for index, result in enumerate(_with_progress(readable, "porting")):
             with _recording_errors(result, "ported"):
                 result.plan, migration = plans[index], ports[index]()
-                notebook = notebooks.get(result.path)
-                result.migration = notebook.merge(migration) if notebook else migration
+                if result.path in notebooks:
+                    migration = notebooks[result.path].merge(migration)
+                result.migration = migration
     return project
 
 

@@ -18,7 +18,7 @@ _GRAPH_NAME = re.compile(
     r"|\w+_variables(_initializer)?|\w*variables_initializer|\w+_collections?(_ref)?|\w*[gG]raph\w*"
     r"|gradients|assign(_add|_sub)?|scatter_(update|add|sub)|ConfigProto|\w+_summar(y|ies)"
     r"|(summary|layers|metrics|estimator|saved_model|data\.Iterator)\b.*|\w+Reader"
-    r"|nn\.(\w*rnn\w*|seq2seq)\b.*|losses\.(get|add)_.*|contrib\.(?!losses|framework\.nest).+"
+    r"|nn\.(\w*rnn\w*|seq2seq)\b.*|losses\.(get|add)_.*|contrib\.(?!losses|framework\.nest|\w+\.\w+_regularizer).+"
     r"|train\.(?!Example|Feature|\w+List|SequenceExample|Checkpoint).+)"
 )
 _GRAPH_METHODS = {"eval", "make_one_shot_iterator", "make_initializable_iterator"}
@@ -44,6 +44,7 @@ class Branch:
     start: tuple[int, int]
     end: tuple[int, int]
     versions: Versions
+    is_attempt: bool  # an arm of `try`, which the file's own version ran if it could
 
 
 @dataclass
@@ -69,6 +70,10 @@ def common_versions(clues: Sequence[Clue]) -> Versions:
     return ANY_VERSION.intersection(*(clue.versions for clue in clues))
 
 
+def _outline(arm: Sequence[ast.stmt]) -> list[type]:
+    return [type(statement) for statement in arm]
+
+
 class _Surveyor(ast.NodeVisitor):
     def __init__(self) -> None:
         self.survey = Survey()
@@ -92,15 +97,19 @@ class _Surveyor(ast.NodeVisitor):
         if not isinstance(node, ast.Name):
             return None
         name = f"tf.{node.id}"
-        is_starred = self._has_star_import and any(api.kind(name, v) for v in OLD_VERSIONS)
+        is_starred = (
+            self._has_star_import
+            and node.id != "print"
+            and any(api.kind(name, v) for v in OLD_VERSIONS)
+        )
         return self._aliases.get(node.id, name if is_starred else None) or None
 
     def _bind(self, local: str, name: str | None) -> None:
         if name == COMPAT:
             self.survey.imports_compat |= self._aliases.get(local, "tf") == "tf"
-        if name or local in self._aliases or self._has_star_import:
-            if not (name == "tf" and self._aliases.get(local) == COMPAT):
-                self._aliases[local] = name or ""
+        is_fallback = name == "tf" and self._aliases.get(local) == COMPAT
+        if (name or local in self._aliases or self._has_star_import) and not is_fallback:
+            self._aliases[local] = name or ""
 
     def _note(self, name: str, node: ast.expr | ast.stmt, call: ast.Call | None = None) -> None:
         survey = self.survey
@@ -111,7 +120,9 @@ class _Surveyor(ast.NodeVisitor):
         short = api.public_name(api.without_compat(name))
         survey.uses_graph |= is_graph_name(short)
         survey.uses_keras |= api.is_within(short, "tf.keras")
-        survey.needs_legacy_keras |= bool(_LEGACY_KERAS_NAME.fullmatch(short))
+        survey.needs_legacy_keras |= bool(_LEGACY_KERAS_NAME.fullmatch(short)) and is_graph_name(
+            short
+        )
         survey.sets_mode |= short in _MODE_SWITCHES
         versions = evidence.name_versions(name)
         text = name
@@ -144,7 +155,7 @@ class _Surveyor(ast.NodeVisitor):
                 self.visit(target)
             elif self._version_test.mentions_version(node.value):
                 self._version_constants[target.id] = node.value
-            else:
+            elif not isinstance(node.value, ast.Constant):  # such as `tf = None` after ImportError
                 self._bind(target.id, name)
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.Lambda) -> None:
@@ -189,11 +200,13 @@ class _Surveyor(ast.NodeVisitor):
         inner, self._clues = self._clues, outer
         return inner
 
-    def _add_branch(self, arm: Sequence[ast.stmt | ast.expr], versions: Versions) -> None:
+    def _add_branch(
+        self, arm: Sequence[ast.stmt | ast.expr], versions: Versions, is_attempt: bool = False
+    ) -> None:
         if arm:
             start = (arm[0].lineno, arm[0].col_offset)
             end = (arm[-1].end_lineno or 0, arm[-1].end_col_offset or 0)
-            self.survey.branches.append(Branch(start, end, versions))
+            self.survey.branches.append(Branch(start, end, versions, is_attempt))
 
     def visit_If(self, node: ast.If | ast.IfExp) -> None:
         if not self._version_test.mentions_version(node.test):
@@ -223,20 +236,19 @@ class _Surveyor(ast.NodeVisitor):
         arms = [node.body, *(handler.body for handler in node.handlers)]
         clues = [self._visit_arm(arm) for arm in arms]
         caught = [ast.unparse(handler.type) if handler.type else "" for handler in node.handlers]
-        if clues[0] and any(clues[1:]) and any(map(_SHIM_ERRORS.search, caught)):
-            own = [common_versions(found) or ANY_VERSION for found in clues]
-            is_shim = not ANY_VERSION.intersection(*own) or any(
-                clue.text.rpartition(" ")[2] in (*evidence.SHAPE_TESTS, *evidence.NAMING_TESTS)
-                for clue in clues[1]
-            )
-        else:
-            own, is_shim = [], False
-        for index, arm in enumerate(arms):
+        own = [common_versions(found) or ANY_VERSION for found in clues]
+        is_shim = (
+            clues[0]
+            and any(clues[1:])
+            and any(map(_SHIM_ERRORS.search, caught))
+            # Two ways to say one thing, or code that no one version could run in full.
+            and (_outline(arms[0]) == _outline(arms[1]) or not ANY_VERSION.intersection(*own))
+        )
+        for arm, found, versions in zip(arms, clues, own, strict=True):
             if is_shim:
-                other = own[0] if index else own[1]
-                self._add_branch(arm, evidence.narrow(own[index], ANY_VERSION - other))
+                self._add_branch(arm, versions, is_attempt=True)
             else:
-                self._clues += clues[index]
+                self._clues += found
         for statement in (*node.orelse, *node.finalbody):
             self.visit(statement)
 
@@ -245,7 +257,7 @@ def survey(tree: ast.Module, text: str) -> Survey:
     found = _Surveyor().run(tree)
     if pragma := _PRAGMA.search(text):
         found.declared_version = pragma[1]
-    if found.branches and found.uses_graph and not found.imports_compat:
-        if not any(branch.versions == {V2} for branch in found.branches):
-            found.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, "graph code in a shim"))
+    has_modern_branch = any(branch.versions == {V2} for branch in found.branches)
+    if found.branches and found.uses_graph and not found.imports_compat and not has_modern_branch:
+        found.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, "graph code and a version shim"))
     return found

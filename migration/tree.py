@@ -42,7 +42,7 @@ def _child_fields(node_type: type) -> list[str]:
 
 def _children(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
     # CSTNode.children rebuilds the node, whitespace and all, which costs as much as a full pass.
-    for name in _child_fields(type(node)):  # type: ignore[arg-type]
+    for name in _child_fields(type(node)):
         value = getattr(node, name)
         for child in value if isinstance(value, list | tuple) else (value,):
             if isinstance(child, cst.CSTNode):

@@ -138,9 +138,9 @@ class Values:
             return assignments
         loops = [node for node in ancestors if isinstance(node, cst.For | cst.While)]
         block = tree.parents.get(self._statement(earlier[-1].node))
-        if isinstance(earlier[-1].node, cst.Name) and block in ancestors:
-            if not loops or loops[0] in tree.ancestors(earlier[-1].node):
-                return earlier[-1:]
+        is_in_same_loop = not loops or loops[0] in tree.ancestors(earlier[-1].node)
+        if isinstance(earlier[-1].node, cst.Name) and block in ancestors and is_in_same_loop:
+            return earlier[-1:]
         return assignments if loops else earlier
 
     def _statement(self, node: cst.CSTNode) -> cst.CSTNode:

@@ -22,14 +22,9 @@ def _constant(argument: Argument | None) -> object:
 
 def _decay_to_schedule(call: Call, decay: Argument, rate: Argument | None, optimizer: str) -> None:
     default = api.table("renames")["keras_learning_rates"].get(optimizer)
-    is_schedule = (
-        rate
-        and rate.original
-        and isinstance(call.context.values.definition(rate.original), cst.Call)
-    )
-    if (rate is None and default is None) or (
-        is_schedule and call.value(rate.parameter or "").form != "number"
-    ):  # type: ignore[union-attr]
+    given = call.context.values.definition(rate.original) if rate and rate.original else None
+    is_schedule = isinstance(given, cst.Call) and call.context.values.of(given).form != "number"
+    if is_schedule or (rate is None and default is None):
         message = (
             "Keras 3 ignores decay; divide the learning rate by 1 + decay * step in a schedule"
         )

@@ -34,9 +34,9 @@ def _copy(call: Call, argument: Argument) -> None:
 @on_call("tf.nn.rnn_cell.MultiRNNCell")
 def stacked_cell(call: Call) -> None:
     cells = call.get("cells")
-    if V0 in call.context.versions_at(call.original) and cells and cells.original:
-        if _repeats_a_cell(call, cells.original):
-            _copy(call, cells)
+    may_be_v0 = V0 in call.context.versions_at(call.original)
+    if may_be_v0 and cells and cells.original and _repeats_a_cell(call, cells.original):
+        _copy(call, cells)
 
 
 @on_call("tf.nn.bidirectional_rnn", "tf.nn.bidirectional_dynamic_rnn")

@@ -54,7 +54,7 @@ def row_selection(call: Call) -> None:
     # A branch made of the condition's own inputs cannot have a higher rank than the condition.
     if not any(branch <= sources[0] for branch in sources[1:]):
         call.use("raw_ops.Select")
-        message = "tf.raw_ops.Select lets a vector pick rows, as before; for equal shapes tf.where will do"
+        message = "tf.raw_ops.Select lets a vector pick rows; for equal shapes, tf.where will do"
         call.report("changed", "row-selection", message)
 
 

@@ -125,7 +125,12 @@ def tensor_equality(
 @on_node(cst.Call, lambda node: isinstance(node.func, cst.Name) and node.func.value == "getattr")
 def name_in_string(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     owner = context.bindings.references.get(original.args[0].value) if original.args else None
-    if owner and owner.name.startswith("tf") and V2 not in context.versions_at(original):
+    if (
+        owner
+        and owner.name.startswith("tf")
+        and not context.survey.imports_compat
+        and V2 not in context.versions_at(original)
+    ):
         message = f"a name looked up in {owner.name} at run time is not ported; see that it exists"
         context.report(original, "check", "dynamic-name", message)
     return updated

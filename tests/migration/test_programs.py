@@ -10,6 +10,7 @@ from tf_optzoo_migration import migrate_source
 from .running import LEGACY, assert_same, environment, last_value, run_programs
 
 NAMES = sorted(path.stem for path in LEGACY.glob("*.py"))
+QUICK = ["operators_on_negatives", "py2_tensor_division", "summaries_scalar", "version_shim_if"]
 RELEASES = {"0.12": "0.12.1", "1.15": "1.15.5"}
 
 
@@ -23,11 +24,16 @@ def ported(name):
     return migrate_source(text, source_version=version)
 
 
-def test_programs_give_the_recorded_numbers():
-    outputs = run_programs({name: ported(name).text for name in NAMES})
+@pytest.mark.parametrize(
+    "names",
+    [QUICK, pytest.param(sorted(set(NAMES) - set(QUICK)), marks=pytest.mark.slow)],
+    ids=["quick", "rest"],
+)
+def test_programs_give_the_recorded_numbers(names):
+    outputs = run_programs({name: ported(name).text for name in names})
     crashes = [output for output in outputs.values() if "Traceback" in output]
     assert not crashes, "\n".join(crashes)
-    for name in NAMES:
+    for name in names:
         assert_same(last_value(outputs[name]), recorded(name)[2], name)
 
 
@@ -52,7 +58,7 @@ def test_without_the_version_each_line_is_the_same_or_is_reported(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["rnn_static_lstm", "slim_conv_net", "v1_layers_dense"])
+@pytest.mark.parametrize("name", ["rnn_static_lstm", "slim_batch_norm", "v1_layers_dense"])
 def test_programs_choose_legacy_keras_themselves(name):
     command = [sys.executable, "-c", ported(name).text]
     done = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True)

@@ -69,6 +69,15 @@ REWRITES = [
 
 FILES = [
     (
+        f"try:\n    {IMPORT}except ImportError:\n    tf = None\ntf.Session()\n",
+        "try:\n    import tensorflow.compat.v1 as tf\n    tf.disable_v2_behavior()\n"
+        "except ImportError:\n    tf = None\ntf.Session()\n",
+    ),
+    (
+        f"{IMPORT}tf.contrib.layers.l2_regularizer(0.1)\n",
+        f"{IMPORT}import tf_slim as slim\nslim.l2_regularizer(0.1)\n",
+    ),
+    (
         "import tensorflow_addons as tfa\ntfa.optimizers.LAMB(lr=1)\n",
         "import tf_optzoo.addons as tfa\ntfa.optimizers.LAMB(learning_rate=1)\n",
     ),
@@ -100,11 +109,13 @@ FILES = [
     ),
     (
         "def f():\n    import tensorflow as tf\n    return tf.Session()\n",
-        "def f():\n    import tensorflow.compat.v1 as tf\n    tf.disable_v2_behavior()\n    return tf.Session()\n",
+        "def f():\n    import tensorflow.compat.v1 as tf\n"
+        "    tf.disable_v2_behavior()\n    return tf.Session()\n",
     ),
     (
         "from ops import *\ntf.Session()\n",
-        "from ops import *\nimport tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\ntf.Session()\n",
+        "from ops import *\nimport tensorflow.compat.v1 as tf\n"
+        "tf.disable_v2_behavior()\ntf.Session()\n",
     ),
     (
         "import tensorflow.compat.v1 as tf\ntf.placeholder('float')\n",
