@@ -9,7 +9,25 @@ from pathlib import Path
 
 SAMPLE = Path(__file__).parents[1] / "examples" / "porting" / "legacy" / "losses.py"
 TREE_LINES = 20_000
-COPIES_PER_FILE = 3
+# A project is mostly code that never touches TensorFlow.
+PLAIN_CODE = '''
+
+def batches(rows, size):
+    """Yield the rows in groups.
+
+    The last group may be short.
+    """
+    group = []
+    for row in rows:
+        # Blank rows end a file, and carry nothing.
+        if row:
+            group.append(row)
+        if len(group) == size:
+            yield group
+            group = []
+    if group:
+        yield group
+'''
 OURS = [sys.executable, "-m", "tf_optzoo_migration"]
 THEIRS = [sys.executable, "-m", "tensorflow.tools.compatibility.tf_upgrade_v2_main"]
 
@@ -25,8 +43,8 @@ def seconds(command: list[str | Path], folder: Path, repeats: int = 1) -> float:
 
 
 def write_tree(folder: Path, lines: int) -> Path:
-    """Write files of about 250 lines, in which nearly every line of code calls TensorFlow."""
-    text = SAMPLE.read_text(encoding="utf-8") * COPIES_PER_FILE
+    """Write files of about 250 lines, a third of them loss functions."""
+    text = SAMPLE.read_text(encoding="utf-8") + PLAIN_CODE * 10
     folder.mkdir()
     for index in range(-(-lines // text.count("\n"))):
         (folder / f"module_{index}.py").write_text(text, encoding="utf-8")

@@ -108,7 +108,10 @@ class Context:
         public = api.public_name(api.without_compat(name))
         symbol = api.symbol_of(public)
         if heir := api.destination(symbol, native and not is_explicit):
-            return heir + public.removeprefix(symbol)
+            heir += public.removeprefix(symbol)
+            was_listed = any(api.kind(public, version) for version in api.OLD_VERSIONS)
+            is_lost = was_listed and api.is_within(heir, "tf") and not api.kind(heir, V2)
+            return None if is_lost else heir
         return name if api.is_within(name, "tf.python") and api.exists_today(name) else None
 
     def uses_keras3_for(self, name: str) -> bool:

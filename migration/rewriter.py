@@ -29,6 +29,12 @@ def report_missing(context: Context, node: cst.CSTNode, name: str) -> None:
         context.report(node, "manual", "removed", f"{name} is gone. {advice}")
 
 
+def _outline(node: cst.BaseExpression) -> ast.expr:
+    """Return an argument as ``ast``, in which the tests of shape are written."""
+    is_opaque = isinstance(node, cst.Call | cst.Subscript)
+    return ast.Constant(None) if is_opaque else ast.parse(f"({code_of(node)})", mode="eval").body
+
+
 class Rewriter(cst.CSTTransformer):
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -133,14 +139,10 @@ class Rewriter(cst.CSTTransformer):
             possible = evidence.accepting_versions(name, len(plain), keywords)
         # Later versions take a mask for a list of axes, so there it proves nothing.
         if name in evidence.SHAPE_TESTS and (name != "tf.reverse" or V0 in around):
-            values = [self._context.values.definition(argument.value) for argument in plain]
-            shapes = [
-                evidence.shape_versions(
-                    name, [ast.parse(f"({code_of(v)})", mode="eval").body for v in each]
-                )
-                for each in (values, [argument.value for argument in plain])
-            ]
-            possible = evidence.narrow(possible, *shapes)
+            written = [argument.value for argument in plain]
+            for values in (map(self._context.values.definition, written), written):
+                shapes = evidence.shape_versions(name, [_outline(value) for value in values])
+                possible = evidence.narrow(possible, shapes)
         if V2 not in around:
             possible = evidence.narrow(possible, api.OLD_VERSIONS)
         return evidence.narrow(possible, around)

@@ -31,12 +31,23 @@ class Source:
         return mark + code.replace("\n", self.newline)
 
 
+def _chain_length(node: ast.AST) -> int:
+    """Count the links of a chain that is flat in ``ast`` and nested in LibCST."""
+    if isinstance(node, ast.BoolOp):
+        return len(node.values)
+    if isinstance(node, ast.alias):
+        return node.name.count(".")
+    return (node.module or "").count(".") if isinstance(node, ast.ImportFrom) else 0
+
+
 def _parse(code: str) -> ast.Module:
     tree = python2.parse(code)
     # LibCST recurses, in Rust as well as in Python, so depth is refused before it sees the text.
     level: list[ast.AST] = [tree]
     for _ in range(MAX_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if any(_chain_length(node) > MAX_DEPTH for node in level):
+            raise MigrationError(_TOO_DEEP)
     if level:
         raise MigrationError(_TOO_DEEP)
     return tree

@@ -44,7 +44,7 @@ def default_initializer(call: Call) -> None:
 @on_call("tf.contrib.layers.batch_norm", "tf.contrib.slim.batch_norm")
 def unfused_batch_norm(call: Call) -> None:
     """The fused kernel, now the default, feeds the moving average another variance."""
-    if call.context.plan.versions == {V0} and not call.get("fused"):
+    if call.version == V0 and not call.get("fused"):
         call.set("fused", cst.Name("False"))
 
 

@@ -199,10 +199,11 @@ def test_native_target_reports_a_session():
         ("def f(:\n", "line 1"),
         ("a = " + "(" * 5000 + ")" * 5000, "nested"),
         ("a = " + "+".join("b" * 50_000), "nested"),
+        (IMPORT + " or ".join("b" * 50_000), "nested"),
         ("#" * 2_000_001, "limit"),
         ("a\0", "null bytes"),
     ],
-    ids=["syntax", "brackets", "chain", "size", "null"],
+    ids=["syntax", "brackets", "chain", "alternatives", "size", "null"],
 )
 def test_refusal(text, cause):
     with pytest.raises(MigrationError, match=cause):

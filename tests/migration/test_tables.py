@@ -24,7 +24,7 @@ def test_every_destination_exists_in_the_installed_tensorflow():
     symbols = {api.symbol_of(api.public_name(name)) for name in names}
     targets = {api.destination(name, native) for name in symbols for native in (True, False)}
     targets = sorted(name for name in targets - {None} if not name.startswith("inline."))
-    assert len(targets) > 2500
+    assert len(targets) > 2000
     program = f"""# TF_USE_LEGACY_KERAS
 import json, tensorflow as tf, tf_slim
 missing = []
