@@ -110,8 +110,7 @@ def optimize_input(
             _check_finite(step, counted, gradient if step < steps else ops.zeros(()))
             progress.set_postfix(total=row["total"], refresh=False)
             if step < steps:
-                # The optimizer undoes any loss scale, so the gradient must carry it.
-                optimizer.apply([optimizer.scale_loss(gradient)], [variable])
+                _apply(optimizer, gradient, variable)
                 if step == steps - 1:
                     optimizer.finalize_variable_values([variable])
                 values, gradient = evaluate()
@@ -231,6 +230,18 @@ def _differentiated(
         return values, ops.convert_to_tensor(gradient)
 
     return evaluate
+
+
+def _apply(optimizer: keras.optimizers.Optimizer, gradient: Tensor, variable: Variable) -> None:
+    gradient = optimizer.scale_loss(gradient)  # The optimizer undoes any loss scale.
+    if keras.backend.backend() != "jax":
+        optimizer.apply([gradient], [variable])
+        return
+    # On JAX, Keras' optimizers that branch, as for loss scaling, work only without side effects.
+    state = [own.value for own in optimizer.variables]
+    (value,), state = optimizer.stateless_apply(state, [gradient], [variable.value])
+    for target, new in zip([variable, *optimizer.variables], [value, *state], strict=True):
+        target.assign(new)
 
 
 def _check_finite(step: int, row: Mapping[str, float], gradient: Tensor) -> None:

@@ -163,7 +163,7 @@ class MagnitudePruning(keras.callbacks.Callback):
         return step - (step - self.begin_step) % self.frequency if step >= self.begin_step else -1
 
     def _step(self) -> int:
-        return int(self.model.optimizer.iterations.numpy())
+        return int(ops.convert_to_numpy(self.model.optimizer.iterations))
 
     def _look(self, batch: int) -> None:
         """Update the masks if that is due, and work out the first batch at which it next can be.

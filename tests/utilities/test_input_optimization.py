@@ -14,7 +14,7 @@ from .backend import array, assert_same_weights, network
 optimize = functools.partial(tf_optzoo.optimize_input, verbose=False)
 TARGET = np.array([[-1.0, 0.3, 2.0]], "float32")
 START = np.full((1, 3), 0.5, "float32")
-TERMS = {"near": lambda x: ops.sum((x - TARGET) ** 2), "mass": ops.sum}
+TERMS = {"near": lambda x: ops.sum(ops.subtract(x, TARGET) ** 2), "mass": ops.sum}
 
 
 def rows(path):

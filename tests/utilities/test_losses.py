@@ -111,7 +111,8 @@ def test_half_precision_does_not_overflow(function, expected, x):
 def test_class_survives_saving(loss, y_true, y_pred, expected, tmp_path):
     assert_allclose(array(loss(y_true, y_pred)), expected, rtol=1e-5)
     model = network(4, y_pred.shape[1])
-    model.compile(None, loss)
+    model.compile("sgd", loss)
+    model.optimizer.build(model.trainable_variables)
     model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras").loss
     assert loaded.get_config() == loss.get_config()

@@ -169,7 +169,7 @@ def test_training_without_the_callback_is_dense_even_after_an_interruption():
 
 
 def test_evaluation_weights_are_pruned_and_do_not_disturb_training():
-    plain, averaged = (compiled_network(tf_optzoo.MovingAverage(tf_optzoo.SGD(0.1))) for _ in "ab")
+    plain, averaged = (compiled_network(tf_optzoo.ScheduleFreeAdamW(0.05)) for _ in "ab")
     pruning, watch = MagnitudePruning(0.5, 0, 4, frequency=2), Watch()
     fit(plain, pruning)
     with plain.optimizer.evaluation_weights():
