@@ -16,8 +16,9 @@ def network(pretrained: keras.Model | None = None) -> keras.Model:
             keras.layers.Dense(5, name="head"),
         ]
     )
-    for name in ("stem", "body") if pretrained else ():
-        model.get_layer(name).set_weights(pretrained.get_layer(name).get_weights())
+    if pretrained is not None:
+        for name in ("stem", "body"):
+            model.get_layer(name).set_weights(pretrained.get_layer(name).get_weights())
     return model
 
 

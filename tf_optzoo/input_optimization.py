@@ -81,15 +81,15 @@ def optimize_input(
 
     Example:
         >>> terms = {"distance": lambda x: keras.ops.sum((x - 0.25) ** 2)}
-        >>> result = tf_optzoo.optimize_input(terms, (2,), seed=0, verbose=False)
+        >>> result = tf_optzoo.optimize_input(terms, (2,), learning_rate=0.3, verbose=False)
         >>> [round(float(x), 1) for x in result.input * 4]
         [1.0, 1.0]
     """
     steps = check.count("steps", steps)
     objective = _objective(terms, weights)
-    optimizer = _optimizer(optimizer, learning_rate)
+    descent = _optimizer(optimizer, learning_rate)
     variable = keras.Variable(_start(shape, initial, seed), name="input")
-    optimizer.build([variable])
+    descent.build([variable])
     evaluate = _differentiated(objective, variable, run_eagerly, jit_compile)
     # Before any file is opened, so that a faulty term does not cost an earlier run its record.
     values, gradient = evaluate()
@@ -110,9 +110,9 @@ def optimize_input(
             _check_finite(step, counted, gradient if step < steps else ops.zeros(()))
             progress.set_postfix(total=row["total"], refresh=False)
             if step < steps:
-                _apply(optimizer, gradient, variable)
+                _apply(descent, gradient, variable)
                 if step == steps - 1:
-                    optimizer.finalize_variable_values([variable])
+                    descent.finalize_variable_values([variable])
                 values, gradient = evaluate()
                 progress.update()
     return OptimizedInput(np.array(variable.numpy()), history)

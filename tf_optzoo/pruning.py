@@ -351,6 +351,7 @@ class _JaxMasks(_Masks):
 
         positions = {id(v): i for i, v in enumerate(self._model.trainable_variables)}
         train_step = self._model.train_step
+        run: Callable[..., Any]
 
         def masked(state: Any, masks: list[Tensor]) -> Any:
             values = list(state[0])
@@ -363,18 +364,18 @@ class _JaxMasks(_Masks):
             return logs, (*masked(new_state, state[-1]), state[-1])
 
         def mask_each_step(state: Any, iterator: Any) -> Any:
-            logs, (*state, self._kept) = function((*state, self._kept), iterator)
+            logs, (*state, self._kept) = run((*state, self._kept), iterator)
             return logs, tuple(state)
 
         def mask_afterwards(state: Any, iterator: Any) -> Any:
             logs, state = self._plain(state, iterator)
-            return logs, function(state, self._kept)
+            return logs, run(state, self._kept)
 
         # With these two, Keras fixes the structure of the state.
         if keras.distribution.distribution() is not None or keras.config.is_nnx_enabled():
-            function = jax.jit(masked, donate_argnums=0)
+            run = jax.jit(masked, donate_argnums=0)
             return mask_afterwards
-        function = self._function_of(step)
+        run = self._function_of(step)
         return mask_each_step
 
     def _send(self, kept: list[np.ndarray]) -> None:
