@@ -111,6 +111,12 @@ def exists_today(name: str) -> bool:
     return known == name or known not in _listed_modules() or kind(known, V2) != "module"
 
 
+def is_lost(old: str, heir: str) -> bool:
+    """Tell whether the dumps reach this deep, and today's has no such name."""
+    was_listed = any(kind(old, version) for version in OLD_VERSIONS)
+    return was_listed and is_within(heir, "tf") and not kind(heir, V2)
+
+
 @cache
 def destination(name: str, native: bool) -> str | None:
     """Return today's name for a public old one, or None if it has no heir."""
@@ -132,7 +138,7 @@ def destination(name: str, native: bool) -> str | None:
     if native and is_shared:
         return name
     on_compat = COMPAT + name.removeprefix("tf")
-    if exists_today(on_compat):
+    if exists_today(on_compat) and not is_lost(name, on_compat):
         return on_compat
     return name if exists_today(name) and not is_within(name, "tf.estimator") else None
 

@@ -109,9 +109,7 @@ class Context:
         symbol = api.symbol_of(public)
         if heir := api.destination(symbol, native and not is_explicit):
             heir += public.removeprefix(symbol)
-            was_listed = any(api.kind(public, version) for version in api.OLD_VERSIONS)
-            is_lost = was_listed and api.is_within(heir, "tf") and not api.kind(heir, V2)
-            return None if is_lost else heir
+            return None if api.is_lost(public, heir) else heir
         return name if api.is_within(name, "tf.python") and api.exists_today(name) else None
 
     def uses_keras3_for(self, name: str) -> bool:
