@@ -300,16 +300,23 @@ class _Masks:
 
     def _function_of(self, step: Callable[..., Any]) -> Callable[..., Any]:
         """Return the `train_function` that Keras would make if the `train_step` were `step`."""
+        with self._as_train_step(step):
+            self._model.make_train_function(force=True)
+        function, self._model.train_function = self._model.train_function, self._plain
+        if keras.backend.backend() == "torch":  # Keras 3.12 looks the step up at each call there.
+            return self._as_train_step(step)(function)
+        return function
+
+    @contextlib.contextmanager
+    def _as_train_step(self, step: Callable[..., Any]) -> Iterator[None]:
         model, own_step = self._model, vars(self._model).get("train_step")
         model.train_step = step
         try:
-            model.make_train_function(force=True)
-            return model.train_function
+            yield
         finally:
             del model.train_step
             if own_step is not None:
                 model.train_step = own_step
-            model.train_function = self._plain
 
     def _masked_function(self) -> Callable[..., Any]:
         strategy = getattr(self._model, "distribute_strategy", None)
