@@ -15,14 +15,15 @@ import tensorflow as tf
 import tf_optzoo
 from tests.replicas import outcome
 from tests.support import embedding_model, everything, fit
-from tests.table import TABLE
+from tests.table import QUICK, TABLE
 
 FORMATS = ("keras", "weights", "checkpoint", "pickle", "backup")
 
 
 def compiled(name):
     model = embedding_model()
-    options = everything() | {"use_ema": False}
+    # `fit` ends by assigning the EMA, so two fits are not one. Compiling all would be slow.
+    options = everything() | {"use_ema": False, "jit_compile": name in QUICK}
     options["clipping"].append(tf_optzoo.clipping.ByPercentile(60, 3))
     optimizer = TABLE[name](**options)
     model.compile(optimizer, "mse", jit_compile=False)

@@ -70,17 +70,15 @@ TABLE = {
     "addons.SWA": wrapping(tfa.SWA, average_period=2),
 }
 
+# Addons' classes are signatures over these, so they skip the tests of the engine alone.
+NATIVE = [name for name in TABLE if not name.startswith("addons.")]
 # One of each kind runs by default: elementwise, with whole-model state, and a wrapper.
 QUICK = ("AdamW", "Neumann", "Lookahead")
 
 
-def rows(names=TABLE, quick=QUICK):
+def rows(names=NATIVE, quick=QUICK):
     """Parametrize a test over optimizers, as `make`. All but the quick ones are marked slow."""
     return pytest.mark.parametrize(
         "make",
         [pytest.param(TABLE[n], id=n, marks=() if n in quick else pytest.mark.slow) for n in names],
     )
-
-
-# Addons' classes keep Addons' own treatment of sparse gradients.
-NATIVE = [name for name in TABLE if not name.startswith("addons.")]

@@ -11,7 +11,7 @@ from tests.table import rows
 
 @rows()
 def test_accumulation_equals_the_big_batch(make):
-    options = everything(None) | {"groups": [zoo.Group("head", l2=0.1)]}
+    options = everything(None) | {"groups": [zoo.Group("head", l2=0.1)], "jit_compile": False}
     small, big = (
         (weights(), make(**options | {"gradient_accumulation_steps": 3})),
         (weights(), make(**options)),

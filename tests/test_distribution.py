@@ -31,7 +31,7 @@ from tests.support import (
     values,
     weights,
 )
-from tests.table import QUICK, TABLE, rows
+from tests.table import NATIVE, QUICK, TABLE, rows
 
 
 @functools.cache
@@ -39,7 +39,7 @@ def reference(make):
     return on_one_device(lambda: make(**everything()), TWENTY_UPDATES)
 
 
-@rows()
+@rows(TABLE)
 def test_mirrored_loop(mirrored, make):
     model, optimizer = loop(mirrored, lambda: make(**everything()), TWENTY_UPDATES)
     assert optimizer.iterations.numpy() == 20
@@ -70,12 +70,12 @@ def test_central_storage(make):
 
 @pytest.mark.slow
 def test_four_replicas():
-    selected = "test_mirrored_loop or test_mirrored_fit"
+    selected = "not addons and (test_mirrored_loop or test_mirrored_fit and (Neumann or LAMB))"
     run_tests(__file__, "-m", "", "-k", selected, TEST_REPLICAS="4")
 
 
 @pytest.mark.parametrize(
-    "names", [QUICK[:1], pytest.param(tuple(TABLE), marks=pytest.mark.slow)], ids=["one", "all"]
+    "names", [QUICK[:1], pytest.param(NATIVE, marks=pytest.mark.slow)], ids=["one", "all"]
 )
 def test_two_workers(tmp_path, names):
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:

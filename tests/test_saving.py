@@ -65,7 +65,7 @@ def test_files_of_every_format_version_open(folder, kind):
     assert_close(second_half(folder.name, folder, kind), np.load(folder / "expected.npy"))
 
 
-@rows()
+@rows(TABLE)
 def test_resuming_at_any_step(make):
     options = everything(3) | {"groups": [], "jit_compile": False}
     whole, optimizer = weights(), make(**options)
@@ -228,6 +228,21 @@ def test_a_loss_scale_is_saved(tmp_path, wrap):
         fit(each, 1, start=3)
         assert (type(each.optimizer), each.optimizer.dynamic_scale.numpy()) == (wrap, 16)
     assert_close(values(loaded.weights), values(model.weights), 1e-7)
+
+
+@pytest.mark.filterwarnings("ignore:Skipping variable loading")
+@pytest.mark.parametrize("scaled_when_saved", [True, False])
+def test_state_loads_with_or_without_a_loss_scaler(tmp_path, scaled_when_saved):
+    model, other = embedding_model(), embedding_model()
+    for each, scaled in ((model, scaled_when_saved), (other, not scaled_when_saved)):
+        optimizer = zoo.Adam(0.01)
+        each.compile(keras.optimizers.LossScaleOptimizer(optimizer) if scaled else optimizer, "mse")
+    fit(model, 2)
+    model.save_weights(tmp_path / "m.weights.h5")
+    other.load_weights(tmp_path / "m.weights.h5")
+    for each in (model, other):
+        fit(each, 2, start=2)
+    assert_close(values(other.weights), values(model.weights))
 
 
 def test_float64_state_keeps_its_digits():

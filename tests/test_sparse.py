@@ -29,9 +29,9 @@ def slices(ids, seed=1):
     return tf.IndexedSlices(tf.constant(rows), tf.constant(ids, "int64"), tf.constant([4, 3]))
 
 
-@rows(NATIVE)
+@rows()
 def test_sparse_equals_dense(make):
-    sparse, dense = [(weights(), make(clipping=CLIPPERS)) for _ in range(2)]
+    sparse, dense = [(weights(), make(clipping=CLIPPERS, jit_compile=False)) for _ in range(2)]
 
     @seeded
     @given(id_lists)

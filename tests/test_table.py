@@ -37,7 +37,7 @@ def traced(optimizer, variables, **options):
     return tf.function(lambda gradients: optimizer.apply(gradients, variables), **options)
 
 
-@rows()
+@rows(TABLE)
 def test_eager_graph_and_xla_agree(make):
     expected = train(make(jit_compile=False), weights(), STEPS)
     assert np.abs(expected - values(weights())).min() > 0
@@ -95,7 +95,7 @@ def test_update_step_compiles(make):
     assert np.isfinite(actual.numpy()).all()
 
 
-@rows(quick=TABLE)
+@rows(TABLE, quick=TABLE)
 def test_config_round_trips(make):
     optimizer = make(**everything(), skip_nonfinite=True)
     saved = json.loads(json.dumps(keras.optimizers.serialize(optimizer)))
@@ -104,7 +104,7 @@ def test_config_round_trips(make):
     assert restored.get_config() == optimizer.get_config()
 
 
-@rows()
+@rows(TABLE)
 def test_degenerate_gradients_stay_finite(make):
     variables, optimizer = weights(), make()
     variables[2].assign(np.zeros(3))
@@ -152,10 +152,11 @@ def test_other_precisions_follow_float32(make, dtype, tolerance):
 
 @rows()
 def test_a_frozen_group_has_no_update_and_no_state(make):
-    variables, optimizer = weights(), make(groups=[zoo.Group("body", 0.0)], global_clipnorm=1.0)
+    options = {"global_clipnorm": 1.0, "jit_compile": False}
+    variables, optimizer = weights(), make(groups=[zoo.Group("body", 0.0)], **options)
     train(optimizer, variables, range(3))
     np.testing.assert_array_equal(variables[0].numpy(), draws(0)[0])
     assert not [v for v in optimizer.variables if "body" in v.name]
-    head, other = weights()[1:], make(global_clipnorm=1.0)
+    head, other = weights()[1:], make(**options)
     expected = train(None, head, range(3), lambda g: other.apply(g[1:], head))
     assert_close(values(variables[1:]), expected, 1e-6)

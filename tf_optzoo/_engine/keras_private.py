@@ -18,6 +18,17 @@ def all_layers(model: keras.Layer) -> list[keras.Layer]:
     return list(model._flatten_layers())
 
 
+def across_loss_scaler(store: Any) -> Any:
+    """The place in a weights file that this optimizer has with, or without, a loss scaler.
+
+    `compile` adds the scaler by the global dtype policy, which may differ from save to load.
+    """
+    path, nested = getattr(store, "_h5_entry_path", None), "/inner_optimizer"
+    if not path:
+        return {}
+    return store.get(path.removesuffix(nested) if path.endswith(nested) else path + nested)
+
+
 def stored_rate(optimizer: keras.optimizers.Optimizer) -> Any:
     """The learning rate as it is kept: a variable, a schedule or a callable."""
     return optimizer._learning_rate

@@ -10,7 +10,7 @@ from keras import ops
 
 from . import state
 from .backend import is_variable
-from .keras_private import stored_rate
+from .keras_private import across_loss_scaler, stored_rate
 from .state import Arrays
 from .types import Tensor, Variable
 
@@ -51,9 +51,13 @@ class Saver:
             store[key] = value
 
     def load(self, store: Any) -> None:
-        arrays = {key: np.array(store[key]) for key in list(store.keys())}
-        if arrays:
-            self._accept(arrays, from_checkpoint=False)
+        keys = list(store.keys())
+        if "layout" not in keys:
+            store = across_loss_scaler(store)
+        if "layout" in store.keys():  # noqa: SIM118
+            self._accept({key: np.array(store[key]) for key in store.keys()}, False)  # noqa: SIM118
+        elif keys:
+            raise state.misfit("it was not written by a tf_optzoo optimizer")
         elif self._optimizer.built:
             warnings.warn(
                 f"The file holds no optimizer state, so {self._optimizer.name!r} keeps its own.",

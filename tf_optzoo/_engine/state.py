@@ -65,8 +65,6 @@ def encode(layout: Layout) -> np.ndarray:
 
 
 def decode(arrays: Arrays) -> Layout:
-    if "layout" not in arrays:
-        raise misfit("it was not written by a tf_optzoo optimizer")
     layout = json.loads(arrays["layout"].tobytes())
     if layout["format"] > FORMAT:
         raise ValueError(

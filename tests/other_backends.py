@@ -1,0 +1,110 @@
+"""Run by `test_backends.py`, under Keras' JAX or PyTorch backend."""
+
+import contextlib
+import pickle
+
+import keras
+import pytest
+
+import tf_optzoo as zoo
+from tests.support import (
+    assert_close,
+    batches,
+    embedding_model,
+    everything,
+    fit,
+    run_python,
+    values,
+)
+from tests.table import NATIVE, QUICK, TABLE
+
+ON_JAX = keras.backend.backend() == "jax"
+
+
+def fitted(make, count=8, size=8):
+    model = embedding_model()
+    model.compile(make(), "mse")
+    fit(model, count, size=size)
+    return model
+
+
+def test_tensorflow_is_not_needed():
+    code = (
+        "import sys; sys.modules['tensorflow'] = None; import keras, tf_optzoo;"
+        "w = keras.Variable([1.0]); tf_optzoo.SGD(0.5, clipnorm=1).apply([[2.0]], [w]); print(w.numpy())"
+    )
+    assert "[0.5]" in run_python("-c", code)
+
+
+@pytest.mark.parametrize("name", NATIVE)
+def test_fit_with_accumulation_equals_the_big_batch(name):
+    small = fitted(lambda: TABLE[name](**everything(2), skip_nonfinite=True))
+    big = fitted(lambda: TABLE[name](**everything(None)), count=4, size=16)
+    assert small.optimizer.iterations.numpy() == 4
+    assert_close(values(small.weights), values(big.weights), 2e-5)
+
+
+def test_fit_gives_keras_numbers_and_resumes():
+    resumed = pickle.loads(pickle.dumps(fitted(lambda: zoo.AdamW(0.01), count=4)))
+    fit(resumed, 4, start=4)
+    assert_close(
+        values(resumed.weights), values(fitted(lambda: keras.optimizers.AdamW(0.01)).weights)
+    )
+
+
+@pytest.mark.parametrize("wrap", [keras.optimizers.LossScaleOptimizer, zoo.LossScaleOptimizer])
+def test_loss_scaling_over_a_wrapper_over_keras_own(wrap):
+    scaled = fitted(lambda: wrap(zoo.Lookahead(keras.optimizers.Adam(0.01), 3)))
+    assert_close(values(scaled.weights), values(fitted(TABLE["Lookahead"]).weights))
+
+
+def test_thawing():
+    model, optimizer = embedding_model(), zoo.Adam(0.01)
+    table, start = model.layers[0], values(model.layers[0].weights)
+    table.trainable = False
+    model.compile(optimizer, "mse")
+    fit(model, 2)
+    table.trainable = True
+    model.compile(optimizer, "mse")
+    if ON_JAX:
+        with pytest.raises(ValueError, match=r"optimizer\.build"):
+            model.train_on_batch(*batches(1)[0])
+        optimizer.build(model.trainable_variables)
+        model.compile(optimizer, "mse")
+    fit(model, 1)
+    assert_close(abs(values(table.weights) - start).max(), 0.01)
+
+
+@contextlib.contextmanager
+def distributed(kind):
+    spread = keras.distribution
+    layouts = spread.LayoutMap(spread.DeviceMesh((2, 2), ("batch", "model"), spread.list_devices()))
+    layouts["embeddings"] = (None, "model")
+    layouts["body/kernel"] = ("model", None)
+    parallel = (
+        spread.ModelParallel(layout_map=layouts) if kind == "model" else spread.DataParallel()
+    )
+    with parallel.scope():
+        yield
+
+
+@pytest.mark.skipif(not ON_JAX, reason="`keras.distribution` is JAX's")
+@pytest.mark.parametrize("kind", ["data", "model"])
+@pytest.mark.parametrize("name", [*QUICK, "LAMB", "YellowFin", "NovoGrad", "Muon", "SOAP"])
+def test_sharding(kind, name):
+    def make():
+        return TABLE[name](**everything())
+
+    with distributed(kind):
+        model = fitted(make)
+    assert_close(values(model.weights), values(fitted(make).weights))
+    for weight in model.weights[:2]:
+        assert weight.value.sharding.is_fully_replicated == (kind == "data")
+        prefix = weight.path.replace("/", "_")
+        slots = [
+            v
+            for v in model.optimizer.variables
+            if v.name.startswith(prefix) and v.shape == weight.shape
+        ]
+        assert slots
+        assert all(v.value.sharding.is_equivalent_to(weight.value.sharding, 2) for v in slots)

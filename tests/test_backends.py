@@ -1,0 +1,18 @@
+"""Keras' JAX and PyTorch backends, each in a process of its own."""
+
+import importlib.util
+
+import pytest
+
+from tests.support import run_tests
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("backend", ["jax", "torch"])
+def test_backend(backend):
+    if not importlib.util.find_spec(backend):
+        pytest.skip(f"needs {backend}")
+    files = ["tests/test_golden.py", "tests/test_evaluation_weights.py", "tests/other_backends.py"]
+    devices = "--xla_force_host_platform_device_count=4"
+    run_tests("-m", "", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)

@@ -1,0 +1,32 @@
+"""Fails when Keras moves a private name that `_engine/keras_private.py` relies on."""
+
+import inspect
+
+import keras
+import numpy as np
+
+from tf_optzoo._engine import keras_private
+
+
+def test_optimizer_state():
+    weight, optimizer = keras.Variable([1.0]), keras_private.KerasOptimizer(0.5)
+    optimizer.build([weight])
+    assert optimizer._counter is optimizer.iterations
+    assert optimizer._default_variables == [weight]
+    assert optimizer._key(weight) != optimizer._key(keras.Variable([1.0]))
+    old, new = keras_private.stored_rate(optimizer), keras.Variable(0.25)
+    optimizer._replace_rate(new)
+    assert optimizer.learning_rate is new
+    assert all(variable is not old for variable in optimizer.variables)
+
+
+def test_overridden_hooks_exist():
+    assert "_apply_weight_decay" in dir(keras.optimizers.Optimizer)
+    assert "_save_model" in dir(keras.callbacks.ModelCheckpoint)
+    assert "_model_variables_moving_average" in inspect.getsource(keras.callbacks.SwapEMAWeights)
+    assert "_layout" in vars(keras.Variable(np.zeros(1))) or keras.version() < "3.13"
+
+
+def test_nested_layers():
+    inner = keras.layers.Dense(1)
+    assert inner in keras_private.all_layers(keras.Sequential([keras.Sequential([inner])]))

@@ -1,0 +1,46 @@
+import importlib.util
+import json
+
+import keras
+import pytest
+import tensorflow as tf
+
+from tests.support import assert_close, run_python
+from tf_optzoo import schedules
+
+RATES = [
+    (
+        schedules.WarmUp(keras.optimizers.schedules.ExponentialDecay(1.0, 1, 0.5), 2, 0.2),
+        [0.2, 0.6, 1, 0.5, 0.25],
+    ),
+    (schedules.WarmUp(0.5, 0), [0.5, 0.5]),
+    (schedules.WarmupStableDecay(1.0, 2, 1, 2, 0.2), [0, 0.5, 1, 1, 0.6, 0.2, 0.2]),
+    (schedules.WarmupStableDecay(1.0, 0, 0, 3, decay="cosine"), [1, 0.75, 0.25, 0]),
+    (schedules.WarmupStableDecay(1.0, 0, 0, 4, decay="sqrt"), [1, 0.5]),
+    (schedules.OneCycle(1.0, 5, 0.6, 10, 10), [0.1, 0.55, 1, 0.505, 0.01, 0.01]),
+    (schedules.TriangularCyclicalLearningRate(1, 3, 2), [1, 2, 3, 2, 1, 2, 3]),
+    (schedules.Triangular2CyclicalLearningRate(1, 3, 1), [1, 3, 1, 2, 1, 1.5]),
+    (schedules.ExponentialCyclicalLearningRate(1, 3, 1, gamma=0.5), [1, 2, 1, 1.25]),
+    (schedules.CyclicalLearningRate(1, 3, 1, keras.activations.relu), [1, 3, 1, 5]),
+]
+
+
+@pytest.mark.parametrize(("schedule", "rates"), RATES, ids=[type(s).__name__ for s, _ in RATES])
+def test_rates_after_saving_and_under_xla(schedule, rates):
+    saved = json.loads(json.dumps(keras.optimizers.schedules.serialize(schedule)))
+    compiled = tf.function(keras.optimizers.schedules.deserialize(saved).__call__, jit_compile=True)
+    assert_close([schedule(step) for step in range(len(rates))], rates)
+    assert_close([compiled(tf.constant(step, "int64")) for step in range(len(rates))], rates)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+def test_one_cycle_agrees_with_pytorch():
+    code = """
+import torch
+optimizer = torch.optim.SGD([torch.zeros(1)])
+cycle = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.4, 47)
+print([(cycle.get_last_lr()[0], optimizer.step(), cycle.step())[0] for _ in range(46)])
+"""
+    expected = json.loads(run_python("-c", code).splitlines()[-1])
+    assert_close([schedules.OneCycle(0.4, 47)(step) for step in range(46)], expected, 1e-6)

@@ -1,0 +1,139 @@
+"""The results of `compare`: runs, their summary, and its table and picture."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Run:
+    """One training. The lists have an item for each epoch before any divergence.
+
+    `seconds` is time in training steps, without the first one, which compiles.
+    """
+
+    optimizer: str
+    rate: float
+    seed: int
+    steps: list[int] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+    diverged: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    """One optimizer at its best rate: the best mean among those with the fewest diverged seeds.
+
+    Attributes:
+        best_rate: `None` if every run diverged.
+        mean: The final metric's mean over seeds.
+        spread: Its standard deviation.
+        steps_to_target: The median over seeds, or `None` unless most reached the target.
+        seconds_to_target: Likewise.
+        diverged: The number of this optimizer's runs that diverged, at any rate.
+        at_edge: Whether the best rate is the lowest or highest of several: widen the grid.
+    """
+
+    optimizer: str
+    best_rate: float | None
+    mean: float
+    spread: float
+    steps_to_target: float | None
+    seconds_to_target: float | None
+    diverged: int
+    at_edge: bool
+
+
+@dataclass(repr=False)
+class Comparison:
+    """Every run of `compare`. Printed, it is a Markdown table, best optimizer first."""
+
+    runs: list[Run]
+    metric: str
+    higher_is_better: bool
+    target: float | None
+
+    @property
+    def rows(self) -> list[Row]:
+        rows = map(self._row, dict.fromkeys(run.optimizer for run in self.runs))
+        return sorted(rows, key=lambda row: self._cost(row.mean))
+
+    def _cost(self, value: float) -> float:
+        return math.inf if math.isnan(value) else -value if self.higher_is_better else value
+
+    def _finished(self, optimizer: str, rate: float | None) -> list[Run]:
+        return [
+            r for r in self.runs if (r.optimizer, r.rate) == (optimizer, rate) and not r.diverged
+        ]
+
+    def _row(self, optimizer: str) -> Row:
+        own = [run for run in self.runs if run.optimizer == optimizer]
+        diverged, rates = sum(run.diverged for run in own), sorted({run.rate for run in own})
+        finals = {rate: [r.values[-1] for r in self._finished(optimizer, rate)] for rate in rates}
+        usable = [rate for rate in rates if finals[rate]]
+        if not usable:
+            return Row(optimizer, None, math.nan, math.nan, None, None, diverged, False)
+        best = min(usable, key=lambda r: (-len(finals[r]), self._cost(float(np.mean(finals[r])))))
+        arrivals = np.median([self._arrival(run) for run in own if run.rate == best], axis=0)
+        steps, seconds = (float(x) if math.isfinite(x) else None for x in arrivals)
+        mean, spread = float(np.mean(finals[best])), float(np.std(finals[best]))
+        at_edge = len(rates) > 1 and best in (rates[0], rates[-1])
+        return Row(optimizer, best, mean, spread, steps, seconds, diverged, at_edge)
+
+    def _arrival(self, run: Run) -> tuple[float, float]:
+        for steps, seconds, value in zip(run.steps, run.seconds, run.values, strict=True):
+            if self.target is not None and self._cost(value) <= self._cost(self.target):
+                return steps, seconds
+        return math.inf, math.inf
+
+    def __repr__(self) -> str:
+        def shown(value: float | None, style: str) -> str:
+            return "–" if value is None else format(value, style)
+
+        goal = [] if self.target is None else [f"steps to {self.target:g}", "seconds"]
+        table = [["optimizer", "best rate", self.metric, *goal, "diverged runs"]]
+        for row in self.rows:
+            arrival = [shown(row.steps_to_target, ".0f"), shown(row.seconds_to_target, ".2f")]
+            table.append(
+                [
+                    row.optimizer.replace("|", r"\|"),
+                    shown(row.best_rate, "g") + " (edge)" * row.at_edge,
+                    "diverged" if row.best_rate is None else f"{row.mean:.4g} ± {row.spread:.2g}",
+                    *arrival[: len(goal)],
+                    str(row.diverged),
+                ]
+            )
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        table.insert(1, ["-" * width for width in widths])
+        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in table)
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """Draw each optimizer's mean curve at its best rate, with the range over seeds.
+
+        Returns the Matplotlib figure, and saves it to `path` if given. It needs the `plot` extra.
+        """
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(7.5, 4), layout="constrained")
+        axes = figure.subplots()
+        for i, row in enumerate(row for row in self.rows if row.best_rate is not None):
+            runs = self._finished(row.optimizer, row.best_rate)
+            curves, steps = np.array([run.values for run in runs]), runs[0].steps
+            label = f"{row.optimizer} ({row.best_rate:g})".replace("$", r"\$")
+            style = ("-", "--", ":")[i // 10 % 3]  # There are ten colours.
+            (line,) = axes.plot(steps, curves.mean(0), style, marker=".", label=label)
+            axes.fill_between(
+                steps, curves.min(0), curves.max(0), color=line.get_color(), alpha=0.12
+            )
+        if self.target is not None:
+            axes.axhline(self.target, color="grey", linewidth=0.8)
+        axes.set(xlabel="steps", ylabel=self.metric)
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside right upper", frameon=False)
+        if path is not None:
+            figure.savefig(path, dpi=110)
+        return figure
