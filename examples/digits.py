@@ -6,6 +6,7 @@ python examples/digits.py --all
 """
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 
 import keras
@@ -15,7 +16,7 @@ from network import digits_network
 import tf_optzoo as zoo
 
 # A setting at which each general-purpose optimizer reaches 95%.
-SETTINGS = {
+SETTINGS: dict[str, Callable[[], keras.Optimizer]] = {
     "LAMB": partial(zoo.LAMB, 1e-2),
     "SGD": partial(zoo.SGD, 0.3),
     "Momentum": partial(zoo.Momentum, 0.05),
@@ -33,7 +34,7 @@ SETTINGS = {
     "MSVAG": partial(zoo.MSVAG, 0.5),
     "AddSign": partial(zoo.AddSign, 0.1),
     "PowerSign": partial(zoo.PowerSign, 0.1),
-    "YellowFin": zoo.YellowFin,
+    "YellowFin": partial(zoo.YellowFin, slow_start=True),
     "Neumann": partial(zoo.Neumann, 0.03),
     "RectifiedAdam": partial(zoo.RectifiedAdam, 1e-2),
     "AdaBelief": partial(zoo.AdaBelief, 1e-2),
@@ -54,12 +55,12 @@ SETTINGS = {
 }
 
 
-def test_accuracy(name: str, seed: int) -> float:
+def accuracy(name: str, seed: int) -> float:
     keras.utils.set_random_seed(seed)
     training, test = digits()
     model = digits_network()
     model.compile(SETTINGS[name](), "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.fit(*training, epochs=20, callbacks=[zoo.EvaluationWeights()], verbose=0)
+    model.fit(*training, batch_size=64, epochs=25, callbacks=[zoo.EvaluationWeights()], verbose=0)
     return model.evaluate(*test, verbose=0)[1]
 
 
@@ -73,4 +74,4 @@ if __name__ == "__main__":
         parser.error(f"no setting for {', '.join(unknown)}; choose from {', '.join(SETTINGS)}")
     for name in SETTINGS if arguments.all else arguments.names:
         for seed in range(arguments.seeds):
-            print(f"{name}: test accuracy {test_accuracy(name, seed):.1%}", flush=True)
+            print(f"{name}: test accuracy {accuracy(name, seed):.1%}", flush=True)

@@ -31,7 +31,8 @@ def fitted(make, count=8, size=8):
 def test_tensorflow_is_not_needed():
     code = (
         "import sys; sys.modules['tensorflow'] = None; import keras, tf_optzoo;"
-        "w = keras.Variable([1.0]); tf_optzoo.SGD(0.5, clipnorm=1).apply([[2.0]], [w]); print(w.numpy())"
+        "w = keras.Variable([1.0]); tf_optzoo.SGD(0.5, clipnorm=1).apply([[2.0]], [w]); "
+        "print(w.numpy())"
     )
     assert "[0.5]" in run_python("-c", code)
 

@@ -65,7 +65,8 @@ def test_keras_2_arguments_and_minimize():
     for _ in range(3):
         optimizer.minimize(lambda: 6 * weight, [weight])
     assert weight.numpy() == pytest.approx(-6 - 3 - 2)
-    assert optimizers.LAMB(weight_decay_rate=0.3).weight_decay == 0.3
+    with pytest.deprecated_call():
+        assert optimizers.LAMB(weight_decay_rate=0.3).weight_decay == 0.3
 
 
 @pytest.mark.parametrize("base", [zoo.Adam, keras.optimizers.Adam], ids=["ours", "Keras'"])
@@ -101,6 +102,15 @@ def test_wrappers_over_keras_own(wrapper):
     case = CASES[f"addons.{wrapper}"]
     schedule = keras.optimizers.schedules.ExponentialDecay(0.05, 10, 0.5)
     replay(case, optimizer=keras.optimizers.Adam(schedule, 0.8, 0.9, 0.01))
+
+
+def test_a_callable_momentum_is_asked_at_each_update():
+    momenta = [0.5]
+    weight, optimizer = tf.Variable(0.0), optimizers.SGDW(0.0, 1.0, lambda: momenta[-1])
+    for momentum in (0.5, 0.25):
+        momenta.append(momentum)
+        optimizer.apply([1.0], [weight])
+    assert weight.numpy() == -2.25
 
 
 def test_an_average_of_your_own():

@@ -52,10 +52,11 @@ def test_the_table():
         run("A", 1.0, [0.2], diverged=True),
     ]
     assert [
-        line.split() for line in str(Comparison(runs, "accuracy", True, 0.7)).splitlines()[2:]
+        " ".join(line.split())
+        for line in str(Comparison(runs, "accuracy", True, 0.7)).splitlines()[2:]
     ] == [
-        "| A | 0.1 (edge) | 0.85 ± 0.05 | 15 | 1.50 | 1 |".split(),
-        r"| wild\|one | – | diverged | – | – | 1 |".split(),
+        "| A | 0.1 (edge) | 0.85 ± 0.05 | 15 | 1.50 | 1 |",
+        r"| wild\|one | – | diverged | – | – | 1 |",
     ]
 
 

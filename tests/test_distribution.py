@@ -122,7 +122,7 @@ def test_one_all_reduce_and_a_compiled_update(mirrored, monkeypatch):
     assert "AssignVariableOp" not in op_types(graph)
 
 
-@rows(quick=["AdamW"])
+@rows([*QUICK, "LAMB", "YellowFin", "Prodigy", "SOAP"], quick=["AdamW"])
 def test_the_path_that_a_tpu_takes(mirrored, monkeypatch, make):
     """The whole replica step is compiled, and `merge_call` is out of reach.
 

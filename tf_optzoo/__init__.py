@@ -4,6 +4,7 @@ from . import addons, clipping, hyperparameters, losses, pruning, schedules
 from ._engine.groups import Group, fine_tuning
 from ._engine.optimizer import Optimizer
 from ._engine.types import Slot, Step
+from .comparison import compare
 from .evaluation import EvaluationWeights, refresh_batch_norm
 from .input_optimization import optimize_input
 from .optimizers import (
@@ -90,6 +91,7 @@ __all__ = [
     "Yogi",
     "addons",
     "clipping",
+    "compare",
     "fine_tuning",
     "hyperparameters",
     "losses",

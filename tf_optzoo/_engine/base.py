@@ -40,6 +40,7 @@ _bases: Any = tuple(c for c in (Backend.checkpoint_base, KerasOptimizer) if c is
 class Base(*_bases):  # type: ignore[misc]
     _declaration: ClassVar[Declaration] = Declaration({})
     _signature: ClassVar[inspect.Signature]
+    built: bool
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

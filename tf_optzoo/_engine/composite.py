@@ -40,8 +40,9 @@ class Composite(Base):
         return super()._bind(args, {n: v for n, v in kwargs.items() if n not in _OPTIONS})
 
     def _set_up(self) -> None:
-        for name, value in vars(self).pop("_options").items():
+        for name, value in self._options.items():
             setattr(self, name, value)
+        del self._options
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _OPTIONS - {"learning_rate"} and "_saver" in vars(self):

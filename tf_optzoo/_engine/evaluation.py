@@ -29,8 +29,9 @@ def read(variable: Variable, dtype: str) -> Tensor:
     return ops.cast(ops.stop_gradient(ops.convert_to_tensor(variable)), dtype)
 
 
-def assign(entry: Entry, value: Tensor) -> None:
-    entry.variable.assign(ops.cast(value, entry.variable.dtype))
+def assign(variable: Variable, value: Tensor) -> None:
+    # JAX's `fit` donates each variable's array, so no two may share one.
+    variable.assign(ops.copy(ops.cast(ops.convert_to_tensor(value), variable.dtype)))
 
 
 class HeldWeights:
@@ -49,12 +50,12 @@ class HeldWeights:
 
     def replace(self, entry: Entry, evaluation_weight: Tensor) -> None:
         weight = _read(entry)
-        assign(entry, evaluation_weight)
+        assign(entry.variable, evaluation_weight)
         self._held[entry] = _Held(weight, _checksum(entry))
 
     def restore(self, keep: set[Entry]) -> None:
         for entry in set(self._held) - keep:
-            assign(entry, ops.convert_to_tensor(self._held.pop(entry).weight, entry.dtype))
+            assign(entry.variable, ops.convert_to_tensor(self._held.pop(entry).weight, entry.dtype))
 
     def save(self, positions: Mapping[Entry, int]) -> Arrays:
         arrays = {}

@@ -37,6 +37,8 @@ def stored_rate(optimizer: keras.optimizers.Optimizer) -> Any:
 class KerasOptimizer(keras.optimizers.Optimizer):
     """Keras' base class, with its private state behind names of ours."""
 
+    _learning_rate: Any
+
     def __setattr__(self, name: str, value: Any) -> None:
         # Keras and TensorFlow would adopt any variable that an attribute reaches as state.
         object.__setattr__(self, name, value)

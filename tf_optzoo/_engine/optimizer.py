@@ -116,7 +116,7 @@ class Optimizer(Base):
         return {}
 
     def decay(self, weight: Tensor, step: Step) -> Tensor:
-        """Return the weight after decoupled decay. A rule that decays by itself returns it as is."""
+        """Return the weight after decoupled decay, or as it is if the rule does the decay."""
         return weight - weight * (step.learning_rate * step.weight_decay)
 
     def update(
@@ -155,7 +155,7 @@ class Optimizer(Base):
     def apply(
         self, grads: Iterable[Tensor], trainable_variables: Iterable[Variable] | None = None
     ) -> None:
-        """Update the variables. Under a strategy, each replica passes its share of the gradients."""
+        """Update the variables. Under a strategy, each replica passes its own gradients."""
         grads = list(grads)
         if not grads and not trainable_variables:
             return
@@ -196,7 +196,7 @@ class Optimizer(Base):
     def exclude_from_weight_decay(
         self, var_list: Sequence[Variable] | None = None, var_names: Sequence[str] | None = None
     ) -> None:
-        """Exempt variables from decay: these, and those whose `name` matches one of the patterns."""
+        """Exempt from decay these variables, and those whose `name` matches a pattern."""
         if self.built:
             raise ValueError(
                 "`exclude_from_weight_decay()` must come before the optimizer is built."
@@ -211,7 +211,7 @@ class Optimizer(Base):
             chosen = {self._key(variable) for variable in var_list}
             for variable, average in self._evaluation_weights():
                 if self._key(variable) in chosen:
-                    evaluation.assign(self._ledger.by_key[self._key(variable)], average)
+                    evaluation.assign(variable, average)
 
     @property
     def skipped_updates(self) -> Variable:
@@ -261,8 +261,11 @@ class Optimizer(Base):
         self._loss_scaled |= name == "loss_scale_factor" and self.loss_scale_factor is None
 
     def _clippers(self) -> tuple[Clipper, ...]:
-        shorthands = {ByNorm: self.clipnorm, ByValue: self.clipvalue}
-        shorthands |= {ByGlobalNorm: self.global_clipnorm}
+        shorthands: dict[type, float | None] = {
+            ByNorm: self.clipnorm,
+            ByValue: self.clipvalue,
+            ByGlobalNorm: self.global_clipnorm,
+        }
         leading = [kind(limit) for kind, limit in shorthands.items() if limit]
         return (*leading, *self.clipping, *self._own_clippers())
 

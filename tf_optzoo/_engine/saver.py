@@ -41,7 +41,7 @@ class Saver:
             for key, variable in self.checkpoint_variables().items():
                 store[key] = variable.numpy()
         if self._rate() is not None:
-            arrays["learning_rate"] = np.float64(self._optimizer._exact_rate())
+            arrays["learning_rate"] = np.array(self._optimizer._exact_rate())
         for i, inner in enumerate(self._optimizer._inner_optimizers()):
             if not state.within(f"inner.{i}.", arrays):
                 saved: Arrays = {}

@@ -169,5 +169,6 @@ def write_bulk(ledger: Ledger, positions: Mapping[Entry, int], arrays: Arrays, b
             slot.assign(np.full(tuple(slot.shape), declared[name].initial))
 
 
-def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+def within(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """The items whose keys start with `prefix`, without it."""
     return {k.removeprefix(prefix): value for k, value in arrays.items() if k.startswith(prefix)}

@@ -106,7 +106,9 @@ class VariableUpdate:
             if "gradient" in inputs or self.plan.accumulation_steps:
                 new = self._moved(refs, inputs, old, step)
             if self.plan.ema_momentum is not None:
-                new |= self._averaged(new.get("weight", old["weight"]), refs, step)
+                new |= self._averaged(
+                    self.plan.ema_momentum, new.get("weight", old["weight"]), refs, step
+                )
         for name, value in new.items():
             if "rows" in inputs and self._is_by_row(name, refs):
                 refs[name].write_rows(inputs["rows"], value)  # type: ignore[attr-defined]
@@ -205,11 +207,9 @@ class VariableUpdate:
                 new[name] = ops.where(step.touched, new[name], old[name])
         return new | {name: ops.where(step.due, ops.zeros_like(x), x) for name, x in kept.items()}
 
-    def _averaged(self, weight: Tensor, refs: Refs, step: Step) -> Tensors:
+    def _averaged(self, momentum: float, weight: Tensor, refs: Refs, step: Step) -> Tensors:
         old = refs["moving_average"].read()
-        average = ops.where(
-            step.count == 1, weight, old + (1 - self.plan.ema_momentum) * (weight - old)
-        )  # type: ignore[operator]
+        average = ops.where(step.count == 1, weight, old + (1 - momentum) * (weight - old))
         new = {"moving_average": ops.where(step.applies, average, old)}
         if self.plan.ema_overwrite_frequency:
             new["weight"] = ops.where(step.applies & step.ema_overwrites, average, weight)

@@ -52,7 +52,7 @@ class Wrapper(Composite):
     def _set_up(self) -> None:
         super()._set_up()
         with self._backend.outside_trace():
-            self._counter.assign(ops.convert_to_tensor(self.optimizer.iterations))
+            evaluation.assign(self._counter, self.optimizer.iterations)
 
     def _settle(self, variables: Sequence[Variable]) -> list[Settings]:
         inner = self.optimizer

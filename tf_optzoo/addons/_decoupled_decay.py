@@ -29,6 +29,7 @@ class DecoupledWeightDecayExtension(WithoutKerasDecay, Keras2Rule):
 
     _marks_rows = True
     _rate_decay = 0.0
+    exclude_from_weight_decay: Any  # A list here, as in Addons, where Keras 3 has a method.
 
     def __init__(
         self, weight_decay: Any, exclude_from_weight_decay: list[str] | None = None, **kwargs: Any
@@ -52,7 +53,7 @@ class DecoupledWeightDecayExtension(WithoutKerasDecay, Keras2Rule):
         name: str | None = None,
         decay_var_list: Sequence[Variable] | None = None,
     ) -> Variable:
-        """Update the variables. `decay_var_list`, the only ones to decay, holds for the whole run."""
+        """Update the variables. Only `decay_var_list` decays, if given, for the whole run."""
         if decay_var_list:
             chosen = frozenset(map(self._key, decay_var_list))
             if self.built and chosen != self._decay_only:
@@ -104,7 +105,7 @@ def extend_with_decoupled_weight_decay(base_optimizer: type) -> type:
             f"`base_optimizer` must be an optimizer class. Received: {base_optimizer!r}"
         )
 
-    class OptimizerWithDecoupledWeightDecay(DecoupledWeightDecayExtension, base_optimizer):  # type: ignore[valid-type,misc]
+    class OptimizerWithDecoupledWeightDecay(DecoupledWeightDecayExtension, base_optimizer):
         pass
 
     return OptimizerWithDecoupledWeightDecay
@@ -124,7 +125,12 @@ class AdamW(DecoupledWeightDecayExtension, optimizers.Adam):
         name: str = "AdamW",
         **kwargs: Any,
     ) -> None:
-        own = {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon, "amsgrad": amsgrad}
+        own: dict[str, Any] = {
+            "beta_1": beta_1,
+            "beta_2": beta_2,
+            "epsilon": epsilon,
+            "amsgrad": amsgrad,
+        }
         super().__init__(weight_decay, learning_rate=learning_rate, name=name, **own, **kwargs)
 
 
@@ -140,5 +146,5 @@ class SGDW(DecoupledWeightDecayExtension, optimizers.SGD):
         name: str = "SGDW",
         **kwargs: Any,
     ) -> None:
-        own = {"momentum": momentum, "nesterov": nesterov, "lazy": True} | kwargs
+        own: dict[str, Any] = {"momentum": momentum, "nesterov": nesterov, "lazy": True} | kwargs
         super().__init__(weight_decay, learning_rate=learning_rate, name=name, **own)

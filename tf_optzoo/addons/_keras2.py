@@ -12,6 +12,7 @@ from .._engine.groups import Group
 from .._engine.hyperparameters import non_negative
 from .._engine.types import Step, Tensor, Tensors, Variable
 
+_MAY_BE_CALLABLE = ("beta_1", "beta_2", "momentum")
 _SLOT_NAMES = {
     "m": ("momentum", "velocity"),
     "v": ("second_moment",),
@@ -62,6 +63,9 @@ class Keras2Methods:
     def get_weights(self: Any) -> list[Any]:
         return [variable.numpy() for variable in self.variables]
 
+    def get_slot_names(self: Any) -> list[str]:
+        return list(dict.fromkeys(name for entry in self._ledger.entries for name in entry.slots))
+
     def get_slot(self: Any, var: Variable, slot_name: str) -> Variable:
         slots = self._ledger.by_key[self._key(var)].slots
         for name in (slot_name, *_SLOT_NAMES.get(slot_name, ())):
@@ -103,7 +107,17 @@ class Keras2Rule(Keras2Methods):
     def _bind(self: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         kwargs = renamed(kwargs, "lr", "learning_rate")
         self._rate_decay = non_negative("decay", kwargs.pop("decay", 0.0))
-        return super()._bind(args, kwargs)  # type: ignore[misc]
+        self._callables = {n: kwargs[n] for n in _MAY_BE_CALLABLE if callable(kwargs.get(n))}
+        values = {name: give() for name, give in self._callables.items()}
+        return super()._bind(args, kwargs | values)  # type: ignore[misc]
+
+    @Backend.untransformed
+    def apply(self: Any, *args: Any, **kwargs: Any) -> None:
+        # As in Keras 2, a traced step keeps the number that a callable gave when it was traced.
+        for name, give in getattr(self, "_callables", {}).items():
+            if (value := give()) != getattr(self, name):
+                setattr(self, name, value)
+        super().apply(*args, **kwargs)  # type: ignore[misc]
 
     def _adjusted_rate(self: Any, step: Step) -> Tensor:
         done = ops.cast(step.iteration - 1, step.count.dtype)

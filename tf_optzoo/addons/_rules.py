@@ -1,5 +1,6 @@
 """Addons' signatures and sparse habits, over the library's own algorithms."""
 
+import warnings
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal
 
@@ -35,7 +36,7 @@ def _on_touched(step: Step, new: Tensor, old: Tensor) -> Tensor:
 
 
 class _WarmsUp(Keras2Rule):
-    """With `total_steps`, the rate rises from zero and then falls to `min_lr`, in straight lines."""
+    """With `total_steps`, the rate rises linearly from zero, and then falls to `min_lr`."""
 
     def _adjusted_rate(self: Any, step: Step) -> Tensor:
         rate = super()._adjusted_rate(step)
@@ -98,8 +99,8 @@ class Yogi(_MovesTouchedRows, Keras2Rule, optimizers.Yogi):
     activation: Literal["sign", "tanh"] = "sign"
     name: str = "Yogi"
 
-    beta_1 = property(lambda self: self.beta1)  # type: ignore[assignment]
-    beta_2 = property(lambda self: self.beta2)  # type: ignore[assignment]
+    beta_1 = property(lambda self: self.beta1)
+    beta_2 = property(lambda self: self.beta2)
 
 
 class LAMB(Keras2Rule, optimizers.LAMB):
@@ -115,6 +116,8 @@ class LAMB(Keras2Rule, optimizers.LAMB):
     name: str = "LAMB"
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        if "weight_decay_rate" in kwargs:
+            warnings.warn("`weight_decay_rate` is now `weight_decay`.", DeprecationWarning, 3)
         return super()._bind(args, renamed(kwargs, "weight_decay_rate", "weight_decay"))
 
     def _own_groups(self) -> list[Group]:

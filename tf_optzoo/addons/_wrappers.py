@@ -55,16 +55,22 @@ class AveragedOptimizerWrapper(_Keras2Wrapper, Averaging):
         self._counter.assign(inner_count)
 
     def assign_average_vars(self, var_list: Iterable[Variable]) -> None:
-        """Replace variables by their averages. Those with none, like batch-norm statistics, stay."""
+        """Replace variables by their averages. Batch-norm statistics have none, and stay."""
         chosen = {self._key(variable) for variable in var_list}
         for entry in self._started_entries():
             if self._key(entry.variable) in chosen:
-                evaluation.assign(entry, evaluation.read(entry.slots["average"], entry.dtype))
+                evaluation.assign(
+                    entry.variable, evaluation.read(entry.slots["average"], entry.dtype)
+                )
 
 
 def _update_count(name: str, value: Any) -> Any:
     """Addons reads a variable once, at construction."""
-    return count(name, value.numpy() if is_variable(value) else value)
+    if not is_variable(value):
+        return count(name, value)
+    if "int" not in keras.backend.standardize_dtype(value.dtype):
+        raise TypeError(f"`{name}` must be an integer variable. Received: {name}={value!r}")
+    return count(name, value.numpy())
 
 
 class MovingAverage(wrappers.MovingAverage, AveragedOptimizerWrapper):
@@ -94,7 +100,7 @@ class MovingAverage(wrappers.MovingAverage, AveragedOptimizerWrapper):
         for entry in self._started_entries():
             average = entry.slots["average"]
             weight = ops.copy(evaluation.read(entry.variable, entry.dtype))
-            evaluation.assign(entry, evaluation.read(average, entry.dtype))
+            evaluation.assign(entry.variable, evaluation.read(average, entry.dtype))
             average.assign(weight)
 
 

@@ -36,8 +36,7 @@ class YellowFin(Optimizer):
         window_size: The number of recent squared norms whose extremes stand for the curvature.
         debias: Correct the averages by `1 − beta^t`.
         clip: The limit of the global norm, as in `MomentumClip`, or `None`.
-        log_curvature: Average the curvature's logarithm, as the authors' tuner does.
-        slow_start: Ramp the rate up over `10·window_size` updates, likewise.
+        slow_start: Ramp the rate up over `10·window_size` updates, as the authors' tuner does.
 
     Reference: Zhang and Mitliagkas, 2017, arXiv 1706.03471.
     """
@@ -50,7 +49,6 @@ class YellowFin(Optimizer):
     debias: bool = True
     clip: Positive | None = 1.0
     _: KW_ONLY
-    log_curvature: bool = False
     slow_start: bool = False
 
     def _own_clippers(self) -> list[Clipper]:
@@ -81,16 +79,12 @@ class YellowFin(Optimizer):
             new[name] = average(old[name], value, self.beta)
             return step.gain * new[name]
 
-        def curvature(name: str, value: Tensor) -> Tensor:
-            if self.log_curvature:
-                return ops.exp(smooth(name, ops.log(ops.maximum(value, _TINY))))
-            return ops.maximum(smooth(name, value), _TINY)
-
         square = ops.minimum(totals["square"], _HUGE)
         # Filling the window with the first value leaves its extremes those of the real entries.
         window = ops.concatenate([old["window"][1:], ops.reshape(square, (1,))])
         window = new["window"] = ops.where(step.first, square, window)
-        least, most = curvature("least", ops.min(window)), curvature("most", ops.max(window))
+        least = ops.maximum(smooth("least", ops.min(window)), _TINY)
+        most = ops.maximum(smooth("most", ops.max(window)), _TINY)
         mean_square = smooth("square", square)
         distance = smooth("distance", ratio_or(0.0, smooth("norm", ops.sqrt(square)), mean_square))
         variance = ops.maximum(mean_square - totals["square_of_mean"], _TINY)

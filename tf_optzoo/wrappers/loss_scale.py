@@ -1,4 +1,5 @@
 import contextlib
+import types
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ class LossScaleOptimizer(keras.optimizers.LossScaleOptimizer):
     ) -> None:
         super().__init__(inner_optimizer, *args, **kwargs)
         self._backend = Backend()
+        self._loaded = types.SimpleNamespace()  # State that waits for the build.
 
     @Backend.untransformed
     def check_finite(self, grads: Sequence[Tensor]) -> Tensor:
@@ -41,14 +43,13 @@ class LossScaleOptimizer(keras.optimizers.LossScaleOptimizer):
             return
         super().build(var_list)
         with self._backend.outside_trace():
-            for name in _STATE:
-                if (value := vars(self).pop(f"_loaded_{name}", None)) is not None:
-                    getattr(self, name).assign(value)
+            for name, value in vars(self._loaded).items():
+                getattr(self, name).assign(value)
 
     def save_own_variables(self, store: Any) -> None:
         # The inner optimizer saves its own state, by name.
         for name in _STATE:
-            value = getattr(self, name).numpy() if self.built else vars(self).get(f"_loaded_{name}")
+            value = getattr(self, name).numpy() if self.built else getattr(self._loaded, name, None)
             if value is not None:
                 store[name] = value
 
@@ -57,4 +58,4 @@ class LossScaleOptimizer(keras.optimizers.LossScaleOptimizer):
             if self.built:
                 getattr(self, name).assign(store[name])
             else:
-                setattr(self, f"_loaded_{name}", np.array(store[name]))
+                setattr(self._loaded, name, np.array(store[name]))

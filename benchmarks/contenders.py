@@ -1,0 +1,143 @@
+"""Each contender, as a function that makes one update and waits for it to end."""
+
+import functools
+import importlib.util
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import keras
+import numpy as np
+from shapes import Shapes
+
+import tf_optzoo
+
+Update: TypeAlias = Callable[[], object]
+LIBRARIES = {"tf_optzoo": tf_optzoo, "Keras": keras.optimizers}
+
+
+def arrays(shapes: Shapes) -> list[np.ndarray]:
+    stream = np.random.default_rng(0)
+    return [stream.random(shape, "float32") + 0.5 for shape in shapes]
+
+
+def make_optimizer(library: str, algorithm: str) -> keras.optimizers.Optimizer:
+    name = "Lamb" if (library, algorithm) == ("Keras", "LAMB") else algorithm
+    options = {"LAMB": {"weight_decay": 0.01}, "SGD": {"momentum": 0.9}}.get(algorithm, {})
+    return getattr(LIBRARIES[library], name)(1e-4, **options)
+
+
+def on_tensorflow(library: str, algorithm: str, shapes: Shapes, mode: str) -> Update:
+    import tensorflow as tf
+
+    strategy = two_replicas() if mode == "replicas" else tf.distribute.get_strategy()
+    with strategy.scope():
+        weights = [keras.Variable(x) for x in arrays(shapes)]
+        # Read from variables, gradients cost no argument handling, and cannot be folded.
+        sources = [tf.Variable(x) for x in arrays(shapes)]
+        optimizer = make_optimizer(library, algorithm)
+        optimizer.build(weights)
+    if mode == "eager":
+        return functools.partial(optimizer.apply, list(map(tf.identity, sources)), weights)
+
+    def update() -> None:
+        optimizer.apply([source.value() for source in sources], weights)
+
+    step = functools.partial(strategy.run, update) if mode == "replicas" else update
+    return tf.function(step, jit_compile=mode == "xla", autograph=False)
+
+
+@functools.cache
+def two_replicas() -> Any:
+    import tensorflow as tf
+
+    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+
+
+def _jitted(step: Callable[[Any, Any], Any], state: Any, shapes: Shapes) -> Update:
+    import jax
+
+    gradients, compiled = jax.device_put(arrays(shapes)), jax.jit(step, donate_argnums=0)
+
+    def update() -> None:
+        nonlocal state
+        state = jax.block_until_ready(compiled(state, gradients))
+
+    return update
+
+
+def on_jax(library: str, algorithm: str, shapes: Shapes) -> Update:
+    weights = [keras.Variable(x) for x in arrays(shapes)]
+    optimizer = make_optimizer(library, algorithm)
+    optimizer.build(weights)
+    state = ([w.value for w in weights], [v.value.copy() for v in optimizer.variables])
+    return _jitted(lambda s, g: optimizer.stateless_apply(s[1], g, s[0]), state, shapes)
+
+
+def with_optax(algorithm: str, shapes: Shapes) -> Update:
+    import jax
+    import optax
+
+    rule = getattr(optax, algorithm.lower())(1e-4, weight_decay=0.01)
+
+    def step(state: Any, gradients: Any) -> Any:
+        changes, slots = rule.update(gradients, state[1], state[0])
+        return optax.apply_updates(state[0], changes), slots
+
+    weights = [jax.numpy.array(x) for x in arrays(shapes)]
+    return _jitted(step, (weights, rule.init(weights)), shapes)
+
+
+def _on_torch(shapes: Shapes) -> tuple[list[Any], Callable[[], None]]:
+    import torch
+
+    on_gpu = torch.cuda.is_available()
+    tensors = [torch.tensor(x, device="cuda" if on_gpu else "cpu") for x in arrays(shapes)]
+    return tensors, torch.cuda.synchronize if on_gpu else lambda: None
+
+
+def fused_adamw(shapes: Shapes) -> Update:
+    import torch
+
+    weights, wait = _on_torch(shapes)
+    for weight in weights:
+        weight.grad = weight.clone()
+    optimizer = torch.optim.AdamW(weights, 1e-4, fused=True)
+    return lambda: (optimizer.step(), wait())
+
+
+def plain_pass(shapes: Shapes) -> Update:
+    """One read of the gradients, and one read and write of three arrays of their size."""
+    size = sum(int(np.prod(shape)) for shape in shapes)
+    (gradient, state), wait = _on_torch([(size,), (3, size)])
+    return lambda: (state[0].add_(gradient), state[1:].neg_(), wait())
+
+
+def through_fit(library: str, algorithm: str, jit_compile: bool) -> Update:
+    """A training step of a network with 10.5 M weights, on a batch of 32."""
+    layers = [keras.layers.Dense(1024, "relu") for _ in range(10)]
+    model = keras.Sequential([keras.Input((1024,)), *layers])
+    model.compile(make_optimizer(library, algorithm), "mse", jit_compile=jit_compile)
+    return functools.partial(model.train_on_batch, *arrays([(32, 1024)] * 2))
+
+
+def embedding_step(optimizer: keras.optimizers.Optimizer, rows: int) -> Update:
+    """A training step that looks up 1,024 rows of a table that is 64 wide."""
+    import tensorflow as tf
+
+    layers = [keras.layers.Embedding(rows, 64), keras.layers.GlobalAveragePooling1D()]
+    model = keras.Sequential([keras.Input((16,), dtype="int32"), *layers, keras.layers.Dense(1)])
+    model.compile(optimizer, "mse", jit_compile=False)
+    optimizer.build(model.trainable_variables)
+    ids = tf.constant(np.random.default_rng(0).integers(0, rows, (64, 16)), "int32")
+    return functools.partial(tf.function(model.train_step), (ids, tf.ones((64, 1))))
+
+
+def peers(algorithm: str, shapes: Shapes) -> dict[str, Callable[[], Update]]:
+    """The contenders from other frameworks, of those that are installed."""
+    found: dict[str, Callable[[], Update]] = {}
+    if importlib.util.find_spec("optax"):
+        found["optax"] = functools.partial(with_optax, algorithm, shapes)
+    if importlib.util.find_spec("torch") and algorithm == "AdamW":
+        found["PyTorch fused"] = functools.partial(fused_adamw, shapes)
+        found["plain pass"] = functools.partial(plain_pass, shapes)
+    return found
