@@ -18,40 +18,40 @@ import tf_optzoo as zoo
 # A setting at which each general-purpose optimizer reaches 95%.
 SETTINGS: dict[str, Callable[[], keras.Optimizer]] = {
     "LAMB": partial(zoo.LAMB, 1e-2),
-    "SGD": partial(zoo.SGD, 0.3),
-    "Momentum": partial(zoo.Momentum, 0.05),
-    "DampedSGD": partial(zoo.DampedSGD, 0.3, momentum=0.9),
-    "MomentumClip": partial(zoo.MomentumClip, 0.05),
+    "SGD": partial(zoo.SGD, 0.5),
+    "Momentum": partial(zoo.Momentum, 0.1),
+    "DampedSGD": partial(zoo.DampedSGD, 1.0, momentum=0.9),
+    "MomentumClip": partial(zoo.MomentumClip, 0.1),
     "Adagrad": partial(zoo.Adagrad, 0.2),
-    "RMSprop": partial(zoo.RMSprop, 3e-3),
+    "RMSprop": partial(zoo.RMSprop, 1e-2),
     "RMSpropCentered": partial(zoo.RMSpropCentered, 3e-4),
-    "Adam": partial(zoo.Adam, 3e-3),
-    "AdamW": partial(zoo.AdamW, 3e-3),
-    "AMSGrad": partial(zoo.AMSGrad, 3e-3),
-    "AdamL21": partial(zoo.AdamL21, 3e-3, head="head", group_lasso=1e-2),
-    "Nadam": partial(zoo.Nadam, 3e-3),
+    "Adam": partial(zoo.Adam, 1e-2),
+    "AdamW": partial(zoo.AdamW, 1e-2),
+    "AMSGrad": partial(zoo.AMSGrad, 1e-2),
+    "AdamL21": partial(zoo.AdamL21, 1e-2, head="head", group_lasso=1e-2),
+    "Nadam": partial(zoo.Nadam, 1e-2),
     "FTML": partial(zoo.FTML, 1e-2),
     "MSVAG": partial(zoo.MSVAG, 0.5),
-    "AddSign": partial(zoo.AddSign, 0.1),
-    "PowerSign": partial(zoo.PowerSign, 0.1),
-    "YellowFin": partial(zoo.YellowFin, slow_start=True),
-    "Neumann": partial(zoo.Neumann, 0.03),
-    "RectifiedAdam": partial(zoo.RectifiedAdam, 1e-2),
-    "AdaBelief": partial(zoo.AdaBelief, 1e-2),
-    "NovoGrad": partial(zoo.NovoGrad, 1e-2),
+    "AddSign": partial(zoo.AddSign, 0.2),
+    "PowerSign": partial(zoo.PowerSign, 0.2),
+    "YellowFin": zoo.YellowFin,
+    "Neumann": partial(zoo.Neumann, 0.05),
+    "RectifiedAdam": partial(zoo.RectifiedAdam, 3e-2),
+    "AdaBelief": partial(zoo.AdaBelief, 3e-2),
+    "NovoGrad": partial(zoo.NovoGrad, 2e-2),
     "Yogi": partial(zoo.Yogi, 1e-2),
     "COCOB": zoo.COCOB,
     "ProximalAdagrad": partial(zoo.ProximalAdagrad, 0.2),
-    "LARS": partial(zoo.LARS, 2.0),
+    "LARS": partial(zoo.LARS, 3.0),
     "Adan": partial(zoo.Adan, 1e-2),
-    "AdEMAMix": partial(zoo.AdEMAMix, 3e-3),
+    "AdEMAMix": partial(zoo.AdEMAMix, 1e-2),
     "Prodigy": zoo.Prodigy,
     "ScheduleFreeAdamW": partial(zoo.ScheduleFreeAdamW, 1e-2),
     "Muon": partial(zoo.Muon, 1e-2),
-    "SOAP": partial(zoo.SOAP, 3e-3),
+    "SOAP": partial(zoo.SOAP, 1e-2),
     "Lookahead": lambda: zoo.Lookahead(zoo.Adam(1e-2)),
     "MovingAverage": lambda: zoo.MovingAverage(zoo.Adam(1e-2)),
-    "SWA": lambda: zoo.SWA(zoo.Adam(1e-2), start_averaging=400),
+    "SWA": lambda: zoo.SWA(zoo.Adam(1e-2), start_averaging=250),
 }
 
 
@@ -60,7 +60,7 @@ def accuracy(name: str, seed: int) -> float:
     training, test = digits()
     model = digits_network()
     model.compile(SETTINGS[name](), "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.fit(*training, batch_size=64, epochs=25, callbacks=[zoo.EvaluationWeights()], verbose=0)
+    model.fit(*training, batch_size=128, epochs=40, callbacks=[zoo.EvaluationWeights()], verbose=0)
     return model.evaluate(*test, verbose=0)[1]
 
 

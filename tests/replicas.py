@@ -1,9 +1,18 @@
 """Training the shared model under a strategy, in a custom loop."""
 
+import functools
+
 import numpy as np
 import tensorflow as tf
 
-from tests.support import batches, embedding_model, values
+from tests.support import batches, embedding_model, everything, values
+from tests.table import QUICK, TABLE
+
+
+def loaded(make, compiled=False):
+    """`make` with every option on. Compiling for each replica is slow, so only some always do."""
+    compiled |= any(make is TABLE[name] for name in (*QUICK, "LAMB", "YellowFin"))
+    return functools.partial(make, **everything(), jit_compile=compiled)
 
 
 def shard(strategy, *arrays):

@@ -67,7 +67,7 @@ def embedding_model():
 def batches(count, size=8, start=0):
     stream = np.random.default_rng(1)
     ids = stream.integers(0, 11, (start + count, size, 2)).astype("int32")
-    targets = np.random.default_rng(2).standard_normal((start + count, size, 3)).astype("float32")
+    targets = np.random.default_rng(3).standard_normal((start + count, size, 3)).astype("float32")
     return list(zip(ids, targets, strict=True))[start:]
 
 

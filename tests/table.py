@@ -47,7 +47,7 @@ TABLE = {
     "LARS": bind(zoo.LARS, 0.5, trust_coefficient=0.01, weight_decay=0.01),
     "Adan": bind(zoo.Adan, 0.01, weight_decay=0.1),
     "AdEMAMix": bind(zoo.AdEMAMix, 0.01, beta_3=0.99, warmup_steps=8),
-    "Prodigy": bind(zoo.Prodigy, initial_d=1e-3, d_coefficient=0.5),
+    "Prodigy": bind(zoo.Prodigy, initial_d=0.01, d_coefficient=0.15),
     "ScheduleFreeAdamW": bind(zoo.ScheduleFreeAdamW, 0.01, warmup_steps=3),
     "Muon": bind(zoo.Muon, 0.01),
     "SOAP": bind(zoo.SOAP, 0.003, epsilon=1e-4, precondition_frequency=7),

@@ -14,6 +14,7 @@ from tests.graphs import compiled_calls, op_types
 from tests.replicas import (
     TWENTY_UPDATES,
     assert_identical_replicas,
+    loaded,
     loop,
     on_one_device,
     outcome,
@@ -36,12 +37,13 @@ from tests.table import NATIVE, QUICK, TABLE, rows
 
 @functools.cache
 def reference(make):
-    return on_one_device(lambda: make(**everything()), TWENTY_UPDATES)
+    return on_one_device(loaded(make), TWENTY_UPDATES)
 
 
 @rows(TABLE)
 def test_mirrored_loop(mirrored, make):
-    model, optimizer = loop(mirrored, lambda: make(**everything()), TWENTY_UPDATES)
+    compiled = mirrored.num_replicas_in_sync == 2
+    model, optimizer = loop(mirrored, loaded(make, compiled), TWENTY_UPDATES)
     assert optimizer.iterations.numpy() == 20
     assert_close(outcome(model, optimizer), reference(make))
     assert_identical_replicas(mirrored, model.weights + optimizer.variables)
@@ -51,7 +53,7 @@ def test_mirrored_loop(mirrored, make):
 def test_mirrored_fit(mirrored, make):
     with mirrored.scope():
         model = embedding_model()
-        model.compile(make(**everything()), lambda y, p: keras.ops.sum((y - p) ** 2, -1))
+        model.compile(loaded(make)(), lambda y, p: keras.ops.sum((y - p) ** 2, -1))
     callback = keras.callbacks.LambdaCallback(
         on_epoch_end=lambda *_: seen.append(outcome(model, model.optimizer))
     )
@@ -64,7 +66,7 @@ def test_mirrored_fit(mirrored, make):
 @rows(quick=["Lookahead"])
 def test_central_storage(make):
     strategy = tf.distribute.experimental.CentralStorageStrategy(["CPU:0", "CPU:1"], "CPU:0")
-    trained = loop(strategy, lambda: make(**everything()), TWENTY_UPDATES)
+    trained = loop(strategy, loaded(make), TWENTY_UPDATES)
     assert_close(outcome(*trained), reference(make))
 
 

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import pickle
+import zipfile
 
 import keras
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.version import Version
 
 import tf_optzoo as zoo
 from tests.replicas import outcome
@@ -27,7 +29,7 @@ from tests.support import (
     values,
     weights,
 )
-from tests.table import TABLE, rows
+from tests.table import QUICK, TABLE, rows
 
 FIXTURES = ROOT / "tests" / "saved"
 
@@ -60,8 +62,18 @@ def test_saved_on_two_replicas_and_loaded_on_one(mirrored, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["keras", "weights", "checkpoint", "pickle"])
-@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*/*")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "folder",
+    [
+        pytest.param(folder, id=folder.name, marks=() if folder.name in QUICK else pytest.mark.slow)
+        for folder in sorted(FIXTURES.glob("format-*/*"))
+    ],
+)
 def test_files_of_every_format_version_open(folder, kind):
+    with zipfile.ZipFile(folder / "model.keras") as archive:
+        written_by = json.loads(archive.read("metadata.json"))["keras_version"]
+    if kind in ("keras", "pickle") and Version(keras.version()) < Version(written_by):
+        pytest.skip("Keras does not open the models of a later Keras")
     assert_close(second_half(folder.name, folder, kind), np.load(folder / "expected.npy"))
 
 

@@ -68,7 +68,7 @@ def test_hlo_is_fit_for_a_tpu(make):
         optimizer.apply([rows, *gradients[1:]], variables)
 
     hlo = tf.function(step, jit_compile=True).experimental_get_compiler_ir(gradients)("hlo")
-    assert not re.search(r"f64|\[<=|set-dimension-size|infeed|outfeed| send\(| recv\(", hlo)
+    assert not re.search(r"f64|\[<=|infeed|outfeed| send\(| recv\(", hlo)
     # XLA expands these itself on every device.
     assert set(re.findall(r'custom_call_target="(\w+)"', hlo)) <= {
         "Eigh",

@@ -1,6 +1,5 @@
 """One of two workers: `python -m tests.worker OUTPUT OPTIMIZER...`, with `TF_CONFIG` set."""
 
-import functools
 import sys
 
 import keras
@@ -8,14 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 import tf_optzoo as zoo
-from tests.replicas import TWENTY_UPDATES, loop, outcome, shard
-from tests.support import everything
+from tests.replicas import TWENTY_UPDATES, loaded, loop, outcome, shard
 from tests.table import TABLE
 
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 results = {
-    name: outcome(*loop(strategy, functools.partial(TABLE[name], **everything()), TWENTY_UPDATES))
-    for name in sys.argv[2:]
+    name: outcome(*loop(strategy, loaded(TABLE[name]), TWENTY_UPDATES)) for name in sys.argv[2:]
 }
 
 with strategy.scope():

@@ -1,5 +1,6 @@
 """Addons' wrappers. Their averages reach the model only when asked for."""
 
+import numbers
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -66,11 +67,10 @@ class AveragedOptimizerWrapper(_Keras2Wrapper, Averaging):
 
 def _update_count(name: str, value: Any) -> Any:
     """Addons reads a variable once, at construction."""
-    if not is_variable(value):
-        return count(name, value)
-    if "int" not in keras.backend.standardize_dtype(value.dtype):
-        raise TypeError(f"`{name}` must be an integer variable. Received: {name}={value!r}")
-    return count(name, value.numpy())
+    number = value.numpy() if is_variable(value) else value
+    if not isinstance(number, numbers.Integral):
+        raise TypeError(f"`{name}` must be an integer. Received: {name}={value!r}")
+    return count(name, number)
 
 
 class MovingAverage(wrappers.MovingAverage, AveragedOptimizerWrapper):

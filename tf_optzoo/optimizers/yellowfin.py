@@ -1,5 +1,3 @@
-from dataclasses import KW_ONLY
-
 from keras import ops
 
 from .._engine.clipper import Clipper
@@ -28,6 +26,8 @@ class YellowFin(Optimizer):
         u = momentum·u − lr·rate·g
         w += u
 
+    With small batches the tuned rate runs high, and results vary by seed.
+
     Args:
         learning_rate: A factor on the tuned rate, so that schedules and callbacks work.
         initial_rate: The first update's rate.
@@ -36,7 +36,6 @@ class YellowFin(Optimizer):
         window_size: The number of recent squared norms whose extremes stand for the curvature.
         debias: Correct the averages by `1 − beta^t`.
         clip: The limit of the global norm, as in `MomentumClip`, or `None`.
-        slow_start: Ramp the rate up over `10·window_size` updates, as the authors' tuner does.
 
     Reference: Zhang and Mitliagkas, 2017, arXiv 1706.03471.
     """
@@ -48,8 +47,6 @@ class YellowFin(Optimizer):
     window_size: Period = 20
     debias: bool = True
     clip: Positive | None = 1.0
-    _: KW_ONLY
-    slow_start: bool = False
 
     def _own_clippers(self) -> list[Clipper]:
         return [] if self.clip is None else [SoftNormClip(self.clip)]
@@ -65,8 +62,7 @@ class YellowFin(Optimizer):
         }
 
     def step_scalars(self, step: Step) -> Tensors:
-        ramp = ops.minimum(step.count / (10 * self.window_size), 1.0) if self.slow_start else 1.0
-        return {"gain": 1 / correction(self.beta if self.debias else 0.0, step.count), "ramp": ramp}
+        return {"gain": 1 / correction(self.beta if self.debias else 0.0, step.count)}
 
     def measure(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
         mean = step.gain * average(slots["mean"], gradient, self.beta)
@@ -103,7 +99,7 @@ class YellowFin(Optimizer):
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
     ) -> tuple[Tensor, Tensors]:
-        rate = step.learning_rate * step.ramp * step.state["rate"]
+        rate = step.learning_rate * step.state["rate"]
         velocity = step.state["momentum"] * slots["velocity"] - rate * gradient
         mean = average(slots["mean"], gradient, self.beta)
         return weight + velocity, {"mean": mean, "velocity": velocity}
