@@ -80,8 +80,8 @@ def test_thawing():
 def distributed(kind):
     spread = keras.distribution
     layouts = spread.LayoutMap(spread.DeviceMesh((2, 2), ("batch", "model"), spread.list_devices()))
-    layouts["embeddings"] = (None, "model")
-    layouts["body/kernel"] = ("model", None)
+    layouts[".*embeddings"] = (None, "model")
+    layouts[".*body/kernel"] = ("model", None)
     parallel = (
         spread.ModelParallel(layout_map=layouts) if kind == "model" else spread.DataParallel()
     )

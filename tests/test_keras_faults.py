@@ -4,6 +4,7 @@ import pytest
 
 import tf_optzoo
 from benchmarks.keras_faults import FAULTS
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.run.__name__)
@@ -12,3 +13,8 @@ def test_right_value(fault, mirrored):
     assert result == (
         fault.right if isinstance(fault.right, str) else pytest.approx(fault.right, fault.tolerance)
     )
+
+
+def test_the_manual_lists_every_case():
+    page = (ROOT / "docs" / "keras-faults.md").read_text("utf-8")
+    assert [fault.run.__name__ for fault in FAULTS if fault.run.__doc__ not in page] == []

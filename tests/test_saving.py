@@ -32,10 +32,12 @@ from tests.support import (
 from tests.table import QUICK, TABLE, rows
 
 FIXTURES = ROOT / "tests" / "saved"
+# Every optimizer resumes in `test_resuming_at_any_step`; these try each format.
+KINDS_OF_STATE = ["Neumann", "Prodigy", "NovoGrad", "Muon", "SWA", "addons.AdamW"]
 
 
 @pytest.mark.parametrize(
-    "names", [["Lookahead"], pytest.param(list(TABLE), marks=pytest.mark.slow)], ids=["one", "all"]
+    "names", [["Lookahead"], pytest.param(KINDS_OF_STATE, marks=pytest.mark.slow)], ids=["one", "more"]
 )
 def test_resuming_in_a_new_process(tmp_path, names):
     expected = {}

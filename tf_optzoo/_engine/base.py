@@ -191,7 +191,7 @@ class Base(*_bases):  # type: ignore[misc]
     def _add_state(self, name: str, shape: Shape, initial: float, dtype: str, **kwargs: Any) -> Any:
         def filled(shape: Shape, dtype: str) -> Tensor:
             # Keras' `Constant` passes its value through float32.
-            return ops.broadcast_to(ops.convert_to_tensor(initial, dtype), shape)
+            return ops.zeros(shape, dtype) + initial
 
         return self.add_variable(shape, filled if initial else "zeros", dtype, name=name, **kwargs)
 
