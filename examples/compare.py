@@ -86,7 +86,7 @@ def text_task() -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("task", choices=["digits", "text"])
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--quick", action="store_true", help="one short run, to check the setup")
     parser.add_argument("--output", type=Path, default=Path("outputs"))
     arguments = parser.parse_args()

@@ -57,7 +57,7 @@ TABLE = {
     "addons.AdaBelief": bind(tfa.AdaBelief, 0.01, beta_2=0.9, total_steps=20),
     "addons.AdamW": bind(tfa.AdamW, 0.01, 0.01, exclude_from_weight_decay=["bias"]),
     "addons.COCOB": tfa.COCOB,
-    "addons.ConditionalGradient": bind(tfa.ConditionalGradient, 0.45, 0.5, ord="nuclear"),
+    "addons.ConditionalGradient": bind(tfa.ConditionalGradient, 0.45, 0.5),
     "addons.LAMB": bind(tfa.LAMB, 0.01, weight_decay=0.1, exclude_from_weight_decay=["bias"]),
     "addons.LazyAdam": bind(tfa.LazyAdam, 0.01, decay=0.1),
     "addons.NovoGrad": bind(tfa.NovoGrad, 0.01),

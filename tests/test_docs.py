@@ -4,6 +4,8 @@ import doctest
 import importlib
 import pkgutil
 import re
+import subprocess
+import sys
 
 import keras
 import numpy as np
@@ -23,11 +25,10 @@ def code_of(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if code_of(p)], ids=lambda page: page.name)
-def test_code_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": page.stem}
-    for block in code_of(page):
-        exec(block, namespace)
+def test_code_runs(page, tmp_path):
+    # In a process of its own: a second MirroredStrategy would break the tests' one.
+    (tmp_path / "page.py").write_text("\n".join(code_of(page)), "utf-8")
+    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, check=True, timeout=600)
 
 
 @pytest.mark.slow

@@ -55,6 +55,7 @@ def test_a_wheel_holds_everything_and_trains(tmp_path):
     run_python("-m", "pip", "install", "--no-deps", "--target", site, source)
     for folder, package in (("tf_optzoo", "tf_optzoo"), ("migration", "tf_optzoo_migration")):
         wanted = [p for p in (source / folder).rglob("*") if p.suffix in (".py", ".typed", ".json")]
+        wanted = [p for p in wanted if "tablegen" not in p.parts]  # A tool for maintainers.
         assert [
             p for p in wanted if not (site / package / p.relative_to(source / folder)).exists()
         ] == []
