@@ -18,7 +18,8 @@ TWINS = ["SGD", "Adagrad", "RMSprop", "Adam", "AdamW", "Nadam"]
 def test_twins_have_keras_positions_and_defaults(name):
     def positional(cls):
         parameters = inspect.signature(cls).parameters.values()
-        return [(p.name, p.default) for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+        defaults = {p.name: p.default for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD}
+        return list((defaults | {"name": None}).items())  # Keras 3.12 has default names.
 
     theirs = getattr(keras.optimizers, name)
     assert positional(getattr(zoo, name)) == positional(theirs)
@@ -64,9 +65,14 @@ def test_missing_gradients_give_keras_numbers():
     assert_close(run(zoo), run(keras.optimizers))
 
 
+class OnTheHost(keras.constraints.Constraint):
+    def __call__(self, weight):
+        return tf.numpy_function(np.abs, [weight], weight.dtype)
+
+
 @pytest.mark.parametrize(
     "constraint",
-    [keras.constraints.UnitNorm(), lambda w: tf.numpy_function(np.abs, [w], w.dtype)],
+    [keras.constraints.UnitNorm(), OnTheHost()],
     ids=["Keras' own", "one that XLA lacks"],
 )
 def test_constraints(constraint):

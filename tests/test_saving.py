@@ -37,7 +37,9 @@ KINDS_OF_STATE = ["Neumann", "Prodigy", "NovoGrad", "Muon", "SWA", "addons.AdamW
 
 
 @pytest.mark.parametrize(
-    "names", [["Lookahead"], pytest.param(KINDS_OF_STATE, marks=pytest.mark.slow)], ids=["one", "more"]
+    "names",
+    [["Lookahead"], pytest.param(KINDS_OF_STATE, marks=pytest.mark.slow)],
+    ids=["one", "more"],
 )
 def test_resuming_in_a_new_process(tmp_path, names):
     expected = {}
