@@ -9,6 +9,7 @@ from keras import ops
 
 from . import state as saved_state
 from .ledger import Entry, Ledger
+from .plain_backend import Call
 from .types import Refs, Step, Tensor, Tensors
 
 if TYPE_CHECKING:
@@ -49,14 +50,14 @@ class Clock:
         given[[entry.row for entry in with_gradient]] = True
         variables = ledger.counters | ledger.progress_variables()
         variables |= {n: v for n, v in ledger.state.items() if n.startswith("rule_")}
-        table = self._optimizer._backend.run(
+        call = Call(
             ("tick", self._plan.key, given.tobytes()),
             lambda refs, inputs: {"table": self._table(refs, inputs, given)},
             variables,
             scalars,
             self._plan.jit(None),
-        )["table"]
-        return ops.unstack(table)
+        )
+        return ops.unstack(self._optimizer._backend.run(call)["table"])
 
     def step(self, row: Tensor, dtype: str) -> Step:
         """Read a row of the table, inside a kernel."""

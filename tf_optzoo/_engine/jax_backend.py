@@ -1,26 +1,23 @@
 """Kernels under `jax.jit`. Sharding needs no code: it follows the arrays."""
 
 import functools
-from collections.abc import Hashable
 from typing import Any
 
 import jax
 from keras import ops
 
-from .plain_backend import Body, PlainBackend, run_on_values
+from .plain_backend import Call, PlainBackend, run_on_values
 from .types import Tensor, Tensors
 
 
 class JaxBackend(PlainBackend):
-    def evaluate(
-        self, key: Hashable, body: Body, values: Tensors, inputs: Tensors, jit: bool
-    ) -> tuple[Tensors, Tensors]:
-        if not jit:
-            return run_on_values(body, values, inputs)
+    def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
+        if not call.jit:
+            return super().evaluate(call, values)
         # No buffer is donated: the caller may still hold a weight's old array.
-        if key not in self.compiled:
-            self.compiled[key] = jax.jit(functools.partial(run_on_values, body))
-        return self.compiled[key](values, inputs)
+        if call.key not in self.compiled:
+            self.compiled[call.key] = jax.jit(functools.partial(run_on_values, call.body))
+        return self.compiled[call.key](values, call.inputs)
 
     @staticmethod
     def as_gradient(value: Any, dtype: str) -> Tensor:

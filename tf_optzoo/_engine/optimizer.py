@@ -291,7 +291,10 @@ class Optimizer(Base):
         dtype = self._ledger.dtype
         scalars = {n: ops.cast(Backend.as_gradient(v, dtype), dtype) for n, v in values.items()}
         # It lives and dies with the kernels, whose tables it knows how to read.
-        pipeline = self._backend.compiled.setdefault(("pipeline", plan.key), Pipeline(self, plan))
+        compiled, key = self._backend.compiled, ("pipeline", plan.key)
+        if key not in compiled:
+            compiled[key] = Pipeline(self, plan)
+        pipeline = compiled[key]
         entries = tuple(gradients)
         self._backend.run_update(
             (entries, plan.key, len(self._ledger.cohorts)),
@@ -344,6 +347,11 @@ class Optimizer(Base):
     def _measures(self) -> bool:
         return type(self).measure is not Optimizer.measure
 
+    @property
+    def _has_own_update_step(self) -> bool:
+        """If not, the engine is free to update many variables in one call."""
+        return getattr(self.update_step, "__func__", None) is not _UPDATE_STEP
+
     def _progress_names(self) -> tuple[str, ...]:
         return super()._progress_names() + ("pending",) * bool(self.gradient_accumulation_steps)
 
@@ -371,3 +379,6 @@ class Optimizer(Base):
                 "`tf_optzoo.EvaluationWeights`."
             )
         return [average for _, average in pairs]
+
+
+_UPDATE_STEP = Optimizer.update_step

@@ -17,6 +17,7 @@ from .clipper import GlobalClipper
 from .clock import Clock
 from .ledger import Entry
 from .norms import norm
+from .plain_backend import Call
 from .types import Refs, Step, Tensor, Tensors
 from .variable_update import Plan, VariableUpdate
 
@@ -67,14 +68,21 @@ class Pipeline:
                 totals = self._measure(VariableUpdate.measure, measured, inputs)
             share(self._advance("rule_", self._advance_rule, totals, rows[-1]))
         # A direct call of `update_step` is what began a run of the rule alone.
-        update_step = self.write if plan.rule_only else optimizer.update_step
-        for entry, own in inputs.items():
-            update_step(own.pop("gradient", None), entry.variable, Prepared(self, own))
+        if optimizer._has_own_update_step and not plan.rule_only:
+            for entry, own in inputs.items():
+                gradient = own.pop("gradient", None)
+                optimizer.update_step(gradient, entry.variable, Prepared(self, own))
+        else:
+            self._write(inputs)
 
     def write(self, gradient: Tensor, variable: Any, prepared: Prepared) -> None:
         entry = self._ledger.by_key[self._optimizer._key(variable)]
         inputs = prepared.inputs if gradient is None else prepared.inputs | {"gradient": gradient}
-        self._kernel(VariableUpdate.write, entry, inputs, entry.slots)
+        self._write({entry: inputs})
+
+    def _write(self, inputs: Mapping[Entry, Tensors]) -> None:
+        calls = [self._call(VariableUpdate.write, e, own, e.slots) for e, own in inputs.items()]
+        self._optimizer._backend.run_all(calls)
 
     def _gradient_inputs(self, entry: Entry, gradient: Tensor) -> Tensors:
         if gradient is None:
@@ -106,11 +114,11 @@ class Pipeline:
             dtype=entry.dtype,
         )
 
-    def _kernel(
+    def _call(
         self, body: Callable[..., Tensors], entry: Entry, inputs: Tensors, slots: Any, *args: Any
-    ) -> Tensors:
+    ) -> Call:
         update = self._update_of(entry)
-        return self._optimizer._backend.run(
+        return Call(
             (body, update.key, args),
             functools.partial(body, update, *args),
             {"weight": entry.variable, **slots},
@@ -126,13 +134,16 @@ class Pipeline:
         *args: Hashable,
     ) -> Tensors:
         """Run a read-only pass. Return a vector, over the entries, for each of its outputs."""
-        results, dtype = [], self._ledger.dtype
+        calls, dtype = [], self._ledger.dtype
         for entry in entries:
             slots = entry.slots
             if body is not VariableUpdate.measure:
                 slots = {name: slots[name] for name in slots if name == "accumulator"}
-            result = self._kernel(body, entry, inputs[entry], slots, *args)
-            results.append(result if entry.dtype == dtype else _cast(result, dtype))
+            calls.append(self._call(body, entry, inputs[entry], slots, *args))
+        results = [
+            result if entry.dtype == dtype else _cast(result, dtype)
+            for entry, result in zip(entries, self._optimizer._backend.run_all(calls), strict=True)
+        ]
         return {name: ops.stack([result[name] for result in results]) for name in results[0]}
 
     def _advance(
@@ -156,8 +167,8 @@ class Pipeline:
 
         variables = saved_state.within(prefix, self._ledger.state)
         inputs = measures | {"step": row}
-        key = (prefix, self._plan.key)
-        return self._optimizer._backend.run(key, body, variables, inputs, self._plan.jit(None))
+        call = Call((prefix, self._plan.key), body, variables, inputs, self._plan.jit(None))
+        return self._optimizer._backend.run(call)
 
     def _advance_rule(self, measures: Tensors, old: Tensors, step: Step) -> tuple[Tensors, Tensors]:
         step.state = old

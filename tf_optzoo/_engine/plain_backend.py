@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import keras
 from keras import ops
@@ -10,6 +10,20 @@ from keras import ops
 from .types import Refs, Tensor, Tensors, Variable
 
 Body: TypeAlias = Callable[[Refs, Tensors], Tensors]
+
+
+class Call(NamedTuple):
+    """A kernel's `body`, to run on references to `variables`, compiled if `jit`.
+
+    Calls with the same `key`, shapes and dtypes share one trace. So `body` reaches variables
+    through its references only, and `key` holds all else that it depends on.
+    """
+
+    key: Hashable
+    body: Body
+    variables: dict[str, Variable]
+    inputs: Tensors
+    jit: bool
 
 
 class Cell:
@@ -41,24 +55,19 @@ class PlainBackend:
     def __init__(self) -> None:
         self.compiled: dict[Hashable, Any] = {}
 
-    def run(
-        self, key: Hashable, body: Body, variables: dict[str, Variable], inputs: Tensors, jit: bool
-    ) -> Tensors:
-        """Run `body` on references to `variables`, compiled if `jit`.
-
-        Calls with the same `key`, shapes and dtypes share one trace. So `body` reaches variables
-        through its references only, and `key` holds all else that it depends on.
-        """
-        values = {name: variable.value for name, variable in variables.items()}
-        written, outputs = self.evaluate(key, body, values, inputs, jit)
+    def run(self, call: Call) -> Tensors:
+        values = {name: variable.value for name, variable in call.variables.items()}
+        written, outputs = self.evaluate(call, values)
         for name, value in written.items():
-            variables[name].assign(value)
+            call.variables[name].assign(value)
         return outputs
 
-    def evaluate(
-        self, key: Hashable, body: Body, values: Tensors, inputs: Tensors, jit: bool
-    ) -> tuple[Tensors, Tensors]:
-        return run_on_values(body, values, inputs)
+    def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
+        """Run independent calls, one a weight. The weight is each one's first variable."""
+        return [self.run(call) for call in calls]
+
+    def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
+        return run_on_values(call.body, values, call.inputs)
 
     def run_update(self, key: Hashable, update: Callable[[Any], None], inputs: Any) -> None:
         """Call `update(inputs)`, a series of kernels, wherever the variables have a copy."""

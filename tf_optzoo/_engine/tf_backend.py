@@ -1,4 +1,4 @@
-"""Kernels as TensorFlow functions that write their variables in place."""
+"""TensorFlow's answers to what the engine asks of a backend."""
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -8,43 +8,10 @@ import keras
 import tensorflow as tf
 
 from . import tf_distribute
-from .plain_backend import Body, PlainBackend
+from .plain_backend import Call, PlainBackend
 from .tf_checkpoint import Checkpointable
+from .tf_kernels import Kernels
 from .types import Tensor, Tensors, Variable
-
-
-class Resource:
-    """A `Ref` to a variable's handle. In a replica, that is the replica's own copy."""
-
-    def __init__(self, handle: Tensor, shape: tf.TensorShape, dtype: tf.DType) -> None:
-        self.handle, self.shape, self.dtype = handle, shape, dtype
-
-    def read(self) -> Tensor:
-        value = tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.dtype)
-        value.set_shape(self.shape)
-        return value
-
-    def write(self, value: Tensor) -> None:
-        if not self.shape.is_compatible_with(value.shape):
-            raise ValueError(f"The update turns a value of shape {self.shape} into {value.shape}.")
-        tf.raw_ops.AssignVariableOp(resource=self.handle, value=tf.cast(value, self.dtype))
-
-    def read_rows(self, rows: Tensor) -> Tensor:
-        value = tf.raw_ops.ResourceGather(resource=self.handle, indices=rows, dtype=self.dtype)
-        value.set_shape(rows.shape + self.shape[1:])
-        return value
-
-    def write_rows(self, rows: Tensor, value: Tensor) -> None:
-        tf.raw_ops.ResourceScatterUpdate(
-            resource=self.handle, indices=rows, updates=tf.cast(value, self.dtype)
-        )
-
-
-def _trace(function: Callable[..., Any], specs: Sequence[Any], jit: bool) -> Any:
-    # With no enclosing graph or device, one trace serves every caller and replica.
-    with tf.init_scope(), tf.device(None):
-        traced = tf.function(function, autograph=False, jit_compile=jit or None)
-        return traced.get_concrete_function(*specs)
 
 
 def _spec(value: Any) -> Any:
@@ -61,28 +28,13 @@ class TensorFlowBackend(PlainBackend):
     def __init__(self) -> None:
         super().__init__()
         self.strategy = tf_distribute.current_strategy()
+        self._kernels = Kernels(self.compiled)
 
-    def run(
-        self, key: Hashable, body: Body, variables: dict[str, Variable], inputs: Tensors, jit: bool
-    ) -> Tensors:
-        resources = [tf_distribute.unwrap(variable) for variable in variables.values()]
-        arguments = [resource.handle for resource in resources] + list(inputs.values())
-        names = (*variables, *inputs)
-        types = tuple((tuple(x.shape), x.dtype) for x in (*resources, *inputs.values()))
-        signature = (key, jit, names, types)
-        if signature not in self.compiled:
+    def run(self, call: Call) -> Tensors:
+        return self._kernels.run(call)
 
-            def update_kernel(*flat: Tensor) -> Tensors:
-                refs = {
-                    name: Resource(handle, resource.shape, resource.dtype)
-                    for name, handle, resource in zip(variables, flat, resources, strict=False)
-                }
-                return body(dict(refs), dict(zip(inputs, flat[len(refs) :], strict=True)))
-
-            self.compiled[signature] = _trace(update_kernel, [_spec(x) for x in arguments], jit)
-        # XLA cannot reach a variable on another device.
-        with tf.device(arguments[0].device) if resources else contextlib.nullcontext():
-            return self.compiled[signature](*arguments)
+    def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
+        return self._kernels.run_all(calls)
 
     def run_update(self, key: Hashable, update: Callable[[Any], None], inputs: Any) -> None:
         if not tf_distribute.owns_variables(self.strategy):

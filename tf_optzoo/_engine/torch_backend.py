@@ -1,20 +1,17 @@
 """Kernels as plain PyTorch ops, outside autograd."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import torch
 
-from .plain_backend import Body, PlainBackend, run_on_values
+from .plain_backend import Call, PlainBackend
 from .types import Tensor, Tensors
 
 
 class TorchBackend(PlainBackend):
-    def evaluate(
-        self, key: Hashable, body: Body, values: Tensors, inputs: Tensors, jit: bool
-    ) -> tuple[Tensors, Tensors]:
+    def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
         with torch.no_grad():
-            written, outputs = run_on_values(body, values, inputs)
+            written, outputs = super().evaluate(call, values)
             # Assignment is in place here, so a result must not be another variable's memory.
             live = {id(value) for value in values.values()}
             written, outputs = (

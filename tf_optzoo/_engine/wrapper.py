@@ -16,6 +16,7 @@ from .clock import Progress
 from .composite import Composite, as_optimizer, build_inner
 from .groups import Settings
 from .ledger import Entry
+from .plain_backend import Call
 from .types import Refs, Slot, Step, Tensor, Tensors, Variable
 from .variable_update import compiles
 
@@ -77,9 +78,9 @@ class Wrapper(Composite):
         count = ops.convert_to_tensor(self.optimizer.iterations)
         self._backend.run_update(("finish", key), functools.partial(self._finish, followed), count)
 
-    def _kernel(self, key: Any, body: Any, entry: Entry, inputs: Tensors) -> None:
+    def _call(self, key: Any, body: Any, entry: Entry, inputs: Tensors) -> Call:
         variables = {"weight": entry.variable, "slot": entry.slots[self._slot_name]}
-        self._backend.run(key, body, variables, inputs, compiles(self._jit_compile, entry))
+        return Call(key, body, variables, inputs, compiles(self._jit_compile, entry))
 
     @property
     def _jit_compile(self) -> bool | str:
@@ -105,10 +106,11 @@ class Wrapper(Composite):
 
         if entries:
             variables, jit = self._ledger.progress_variables(), bool(self._jit_compile)
-            marks = self._backend.run(("mark", given.tobytes()), mark, variables, {}, jit)
+            marks = self._backend.run(Call(("mark", given.tobytes()), mark, variables, {}, jit))
             started = ops.unstack(marks["started"])
-            for entry in entries:
-                self._kernel("copy", copy, entry, {"started": started[entry.row]})
+            self._backend.run_all(
+                [self._call("copy", copy, e, {"started": started[e.row]}) for e in entries]
+            )
 
     def _finish(self, entries: Sequence[Entry], inner_count: Tensor) -> None:
         def tick(refs: Refs, inputs: Tensors) -> Tensors:
@@ -133,12 +135,14 @@ class Wrapper(Composite):
 
         variables, jit = self._ledger.counters, bool(self._jit_compile)
         scalars = self._backend.run(
-            ("tick", self._ledger.dtype), tick, variables, {"count": inner_count}, jit
+            Call(("tick", self._ledger.dtype), tick, variables, {"count": inner_count}, jit)
         )
+        calls = []
         for entry in entries:
             constraint = entry.variable.constraint
             body = functools.partial(follow, constraint)
-            self._kernel(("follow", id(constraint)), body, entry, scalars)
+            calls.append(self._call(("follow", id(constraint)), body, entry, scalars))
+        self._backend.run_all(calls)
 
     def finalize_variable_values(self, var_list: Sequence[Variable]) -> None:
         self.optimizer.finalize_variable_values(var_list)
