@@ -156,6 +156,19 @@ def test_a_checkpoint_that_does_not_fit(tmp_path):
         tf.train.Checkpoint(optimizer=other).read(path).expect_partial()
 
 
+def test_a_checkpoint_that_would_miss_waiting_state_says_so(tmp_path, recwarn):
+    optimizer, other = zoo.Adam(), zoo.Adam()
+    train(optimizer, weights(), range(1))
+    path = tf.train.Checkpoint(optimizer=optimizer).write(str(tmp_path / "first"))
+    checkpoint = tf.train.Checkpoint(optimizer=other)
+    checkpoint.read(path)
+    with pytest.warns(UserWarning, match="still waits"):
+        checkpoint.write(str(tmp_path / "second"))
+    other.build(weights())
+    checkpoint.write(str(tmp_path / "third"))
+    assert not [warning for warning in recwarn if "still waits" in str(warning.message)]
+
+
 @pytest.mark.parametrize("built", [True, False])
 def test_a_checkpoint_written_by_a_traced_function_is_current(tmp_path, built):
     variables, optimizer = weights(), zoo.DampedSGD(0.1, 0.9)

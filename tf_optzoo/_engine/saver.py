@@ -17,6 +17,11 @@ from .types import Tensor, Variable
 if TYPE_CHECKING:
     from .base import Base
 
+_STILL_WAITING = (
+    "The optimizer's loaded state still waits for its variables, and would be lost. "
+    "Call `optimizer.build(model.trainable_variables)` before you save."
+)
+
 
 class Saver:
     def __init__(self, optimizer: "Base") -> None:
@@ -34,7 +39,8 @@ class Saver:
         return {f"counter.{name}": v for name, v in self._ledger.counters.items()}
 
     def save(self, store: Any) -> None:
-        self._refuse_half_restored(from_checkpoint=True)
+        if self.is_waiting and self._from_checkpoint:
+            raise ValueError(_STILL_WAITING)
         arrays = dict(self._waiting or {})
         if not arrays:
             arrays = self.fixed_header() | {"progress": state.read_progress(self._ledger)}
@@ -120,19 +126,14 @@ class Saver:
                     f"{len(inner.variables)}"
                 )
 
-    def _refuse_half_restored(self, from_checkpoint: bool) -> None:
-        if self.is_waiting and self._from_checkpoint == from_checkpoint:
-            raise ValueError(
-                "The optimizer's loaded state still waits for its variables, and would be lost. "
-                "Call `optimizer.build(model.trainable_variables)` before you save."
-            )
-
     def checkpoint_variables(self) -> dict[str, Variable]:
         positions = state.own_positions(self._ledger)
         return self._counters() | state.bulk_variables(self._ledger, positions)
 
     def fixed_header(self) -> Arrays:
         """What a checkpoint holds beside its variables, and no update changes."""
+        if self.is_waiting:
+            warnings.warn(_STILL_WAITING, stacklevel=2)
         layout = state.describe(self._ledger, self._optimizer.built)
         held = self._optimizer._held.save(state.own_positions(self._ledger))
         return {"layout": state.encode(layout)} | held
