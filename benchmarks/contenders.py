@@ -1,5 +1,6 @@
 """Each contender, as a function that makes one update and waits for it to end."""
 
+import contextlib
 import functools
 import importlib.util
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 
 import keras
 import numpy as np
+from models import Task
 from shapes import Shapes
 
 import tf_optzoo
@@ -112,12 +114,32 @@ def plain_pass(shapes: Shapes) -> Update:
     return lambda: (state[0].add_(gradient), state[1:].neg_(), wait())
 
 
-def through_fit(library: str, algorithm: str, jit_compile: bool) -> Update:
-    """A training step of a network with 10.5 M weights, on a batch of 32."""
-    layers = [keras.layers.Dense(1024, "relu") for _ in range(10)]
-    model = keras.Sequential([keras.Input((1024,)), *layers])
-    model.compile(make_optimizer(library, algorithm), "mse", jit_compile=jit_compile)
-    return functools.partial(model.train_on_batch, *arrays([(32, 1024)] * 2))
+def through_fit(library: str, make_task: Callable[[], Task], mode: str) -> Update:
+    """A whole training step with AdamW."""
+    with two_replicas().scope() if mode == "replicas" else contextlib.nullcontext():
+        model, *batch = make_task()
+        model.compile(
+            make_optimizer(library, "AdamW"),
+            "sparse_categorical_crossentropy",
+            run_eagerly=mode == "eager",
+            jit_compile=mode in ("xla", "jit"),
+        )
+    return functools.partial(model.train_on_batch, *batch)
+
+
+def no_arithmetic(shapes: Shapes) -> Update:
+    """A `tf.function` that only reads and writes back as many variables as AdamW must."""
+    import tensorflow as tf
+
+    variables = [[tf.Variable(x) for _ in range(4)] for x in arrays(shapes)]
+
+    def touch() -> None:
+        for gradient, *written in variables:
+            gradient.value()
+            for variable in written:
+                variable.assign(variable.value(), read_value=False)
+
+    return tf.function(touch, autograph=False)
 
 
 def embedding_step(optimizer: keras.optimizers.Optimizer, rows: int) -> Update:

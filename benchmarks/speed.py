@@ -1,11 +1,12 @@
 """Times the updates beside Keras', optax's and PyTorch's, interleaved in one run.
 
-python benchmarks/speed.py                       # everything: about half an hour on two cores
+python benchmarks/speed.py                       # everything: about an hour on two cores
 python benchmarks/speed.py resnet/AdamW/graph    # the cases that start with any of these
 KERAS_BACKEND=jax python benchmarks/speed.py     # the same on JAX, with no TensorFlow
 """
 
 import argparse
+import ctypes
 import functools
 import gc
 import itertools
@@ -19,6 +20,7 @@ from pathlib import Path
 import contenders
 import keras
 from contenders import LIBRARIES, Update
+from models import MODELS
 from shapes import SETS, Shapes
 
 import tf_optzoo
@@ -45,9 +47,9 @@ def cases() -> dict[str, Makers]:
     block = SETS["transformer"]()[1:17]
     for twin, mode in itertools.product(("SGD", "Adagrad", "RMSprop", "Adam", "Nadam"), MODES):
         found[f"twins/{twin}/{mode}"] = {x: update(x, twin, block, mode) for x in LIBRARIES}
-    for jit in (False, True) if ON_TENSORFLOW else (True,):
-        found[f"fit/AdamW/{'xla' if jit else 'graph'}"] = {
-            x: functools.partial(contenders.through_fit, x, "AdamW", jit) for x in LIBRARIES
+    for (name, make_task), mode in itertools.product(MODELS.items(), MODES):
+        found[f"fit/{name}/{mode}"] = {
+            x: functools.partial(contenders.through_fit, x, make_task, mode) for x in LIBRARIES
         }
     growth: dict[str, tuple[Shapes, Shapes]] = {
         "weights": ([(512, 1024)] * 10, [(5120, 1024)] * 10),
@@ -59,6 +61,8 @@ def cases() -> dict[str, Makers]:
             for label, shapes in zip(("once", "ten times"), sizes, strict=True)
         }
     if ON_TENSORFLOW:
+        floor = functools.partial(contenders.no_arithmetic, SETS["small"]())
+        found["small/AdamW/graph"]["no arithmetic"] = floor
         step = contenders.embedding_step
         found["lazy/embedding"] = {
             "tf_optzoo": lambda: step(tf_optzoo.Adam(lazy=True), 500_000),
@@ -74,6 +78,14 @@ def resident_megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
+def restart_peak() -> float:
+    """Hand freed memory back, which would hide the next growth. Return what is still held."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return resident_megabytes("VmRSS")
+
+
 def timed(call: Update) -> float:
     start = time.perf_counter()
     call()
@@ -83,13 +95,13 @@ def timed(call: Update) -> float:
 def measure(case: str, makers: Makers, rounds: int) -> None:
     updates, first, memory = {}, {}, {}
     for name, make in makers.items():
-        gc.collect()
-        Path("/proc/self/clear_refs").write_text("5")  # Restarts the peak.
-        before = resident_megabytes("VmRSS")
+        before = restart_peak()
         updates[name] = make()
         first[name] = timed(updates[name])
+        first_peak = resident_megabytes("VmHWM") - before
+        restart_peak()
         updates[name]()
-        memory[name] = resident_megabytes("VmHWM") - before
+        memory[name] = f"{first_peak:.0f} | {resident_megabytes('VmHWM') - before:.0f}"
     samples: dict[str, list[float]] = {name: [] for name in updates}
     for _, (name, call) in itertools.product(range(rounds), updates.items()):
         call()  # The last contender's threads may still be spinning.
@@ -100,7 +112,7 @@ def measure(case: str, makers: Makers, rounds: int) -> None:
         low, ratio, high = statistics.quantiles(ratios, n=4)
         print(
             f"| {case} | {name} | {statistics.median(times) * 1e3:.1f} | {ratio:.2f} "
-            f"({low:.2f}–{high:.2f}) | {first[name]:.1f} | {memory[name]:.0f} |",
+            f"({low:.2f}–{high:.2f}) | {first[name]:.1f} | {memory[name]} |",
             flush=True,
         )
 
@@ -129,8 +141,11 @@ def main() -> None:
     chosen = [case for case in cases() if case.startswith(tuple(arguments.prefixes))]
     if not chosen:
         parser.error(f"no such case; the cases are {', '.join(cases())}")
-    print("| case | contender | ms | time over the first (quartiles) | first step, s | peak MB |")
-    print("|---|---|---|---|---|---|", flush=True)
+    print(
+        "| case | contender | ms | time over the first (quartiles) | first step, s "
+        "| peak MB, first step | peak MB, later |"
+    )
+    print("|---" * 7 + "|", flush=True)
     for case in chosen:  # Each has a process, so that none inherits another's caches or memory.
         command = [sys.executable, __file__, case, "--here", f"--rounds={arguments.rounds}"]
         subprocess.run(command, check=True)
