@@ -1,6 +1,5 @@
-"""The inputs that the examples share: their options and their data. Nothing is downloaded."""
+"""The data that the examples share. Nothing is downloaded."""
 
-import argparse
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,17 +18,6 @@ def digits() -> tuple[Split, Split]:
         (images / 16).astype("float32"), labels, test_size=0.25, random_state=0, stratify=labels
     )
     return (x_train, y_train), (x_test, y_test)
-
-
-def options(description: str | None) -> argparse.Namespace:
-    """Parse `--quick`, `--seed` and `--output`, and make the output folder."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--quick", action="store_true", help="train briefly")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--output", type=Path, default="outputs", help="the folder for pictures")
-    parsed = parser.parse_args()
-    parsed.output.mkdir(parents=True, exist_ok=True)
-    return parsed
 
 
 def five_digits(first: int) -> tuple[Split, Split]:

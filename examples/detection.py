@@ -3,7 +3,8 @@
 import keras
 import matplotlib.pyplot as plt
 import numpy as np
-from data import digits, options, placed_digits
+from command_line import options
+from data import digits, placed_digits
 from matplotlib.patches import Rectangle
 
 import tf_optzoo

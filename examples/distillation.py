@@ -4,7 +4,8 @@ import math
 
 import keras
 import numpy as np
-from data import digits, options
+from command_line import options
+from data import digits
 
 import tf_optzoo
 from tf_optzoo import losses

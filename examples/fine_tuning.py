@@ -2,7 +2,8 @@
 
 import keras
 import numpy as np
-from data import Split, five_digits, options
+from command_line import options
+from data import Split, five_digits
 
 import tf_optzoo
 

@@ -5,7 +5,8 @@ from typing import Any
 import keras
 import matplotlib.pyplot as plt
 import numpy as np
-from data import digits, options
+from command_line import options
+from data import digits
 from keras import ops
 from sklearn.neighbors import KNeighborsClassifier
 

@@ -10,7 +10,8 @@ from typing import Any
 import keras
 import matplotlib.pyplot as plt
 import numpy as np
-from data import Split, options, simulate_exposures
+from command_line import options
+from data import Split, simulate_exposures
 from scipy.ndimage import gaussian_filter
 
 import tf_optzoo

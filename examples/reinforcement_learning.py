@@ -6,7 +6,7 @@ import gymnasium
 import keras
 import matplotlib.pyplot as plt
 import numpy as np
-from data import options
+from command_line import options
 
 import tf_optzoo
 

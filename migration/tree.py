@@ -7,13 +7,7 @@ from functools import cache, cached_property
 from typing import TypeVar
 
 import libcst as cst
-from libcst.metadata import (
-    Assignment,
-    CodePosition,
-    MetadataWrapper,
-    PositionProvider,
-    Scope,
-)
+from libcst.metadata import Assignment, CodePosition, MetadataWrapper, PositionProvider, Scope
 
 from .scopes import scopes_of
 

@@ -43,9 +43,8 @@ class _Recorder(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if self._metric not in logs:
             raise check.invalid("metric", f"one of {sorted(logs)}", self._metric)
-        if not all(
-            math.isfinite(logs[key]) for key in (self._metric, "loss", "val_loss") if key in logs
-        ):
+        watched = [logs[key] for key in (self._metric, "loss", "val_loss") if key in logs]
+        if not all(map(math.isfinite, watched)):
             self._run.diverged = self.model.stop_training = True
         if not self._run.diverged:
             self._run.steps.append(self._steps)

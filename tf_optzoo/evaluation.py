@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from ._engine.base import Base
+from ._engine.composite import without_loss_scaler
 from ._engine.keras_private import all_layers
 
 __all__ = ["EvaluationWeights", "refresh_batch_norm"]
@@ -32,9 +33,7 @@ class EvaluationWeights(keras.callbacks.Callback):
         self._block: Any = None
 
     def _optimizer(self) -> Base:
-        optimizer = getattr(self.model, "optimizer", None)
-        if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
-            optimizer = optimizer.inner_optimizer
+        optimizer = without_loss_scaler(getattr(self.model, "optimizer", None))
         if not isinstance(optimizer, Base):
             raise ValueError(
                 "`EvaluationWeights` needs a model compiled with a tf_optzoo optimizer or wrapper. "

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import keras
 
+from .._engine.composite import without_loss_scaler
 from .._engine.keras_private import BeforeCheckpointSave
 from ._missing import not_provided
 from ._wrappers import AveragedOptimizerWrapper
@@ -25,9 +26,7 @@ class AverageModelCheckpoint(BeforeCheckpointSave):
         self.update_weights = update_weights
 
     def _optimizer(self) -> AveragedOptimizerWrapper:
-        optimizer = self.model.optimizer
-        if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
-            optimizer = optimizer.inner_optimizer
+        optimizer = without_loss_scaler(self.model.optimizer)
         if not isinstance(optimizer, AveragedOptimizerWrapper):
             raise TypeError(
                 f"AverageModelCheckpoint needs MovingAverage or SWA. Received: {optimizer!r}"

@@ -1,10 +1,6 @@
 from dataclasses import KW_ONLY
 
-from .._engine.hyperparameters import (
-    EpsilonMode,
-    NonNegative,
-    Scheduled,
-)
+from .._engine.hyperparameters import EpsilonMode, NonNegative, Scheduled
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors
 from ._parts import root

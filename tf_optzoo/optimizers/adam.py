@@ -1,11 +1,6 @@
 from dataclasses import KW_ONLY
 
-from .._engine.hyperparameters import (
-    EpsilonMode,
-    Fraction,
-    NonNegative,
-    Scheduled,
-)
+from .._engine.hyperparameters import EpsilonMode, Fraction, NonNegative, Scheduled
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors
 from ._parts import MOMENTS, adam_scalars, amsgrad_slot, moments, root, with_maximum

@@ -2,12 +2,7 @@ import math
 
 from keras import ops
 
-from .._engine.hyperparameters import (
-    Count,
-    Fraction,
-    NonNegative,
-    Scheduled,
-)
+from .._engine.hyperparameters import Count, Fraction, NonNegative, Scheduled
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors
 from ._parts import MOMENTS, adam_scalars, correction, moments, root

@@ -4,11 +4,7 @@ from dataclasses import KW_ONLY
 import numpy as np
 from keras import ops
 
-from .._engine.hyperparameters import (
-    Fraction,
-    NonNegative,
-    Scheduled,
-)
+from .._engine.hyperparameters import Fraction, NonNegative, Scheduled
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors
 from ._parts import MOMENTS, correction, moments, root

@@ -2,13 +2,7 @@ import math
 
 from keras import ops
 
-from .._engine.hyperparameters import (
-    Count,
-    Fraction,
-    NonNegative,
-    Scheduled,
-    invalid,
-)
+from .._engine.hyperparameters import Count, Fraction, NonNegative, Scheduled, invalid
 from .._engine.norms import ratio_or
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors

@@ -2,11 +2,7 @@ import math
 
 from keras import ops
 
-from .._engine.hyperparameters import (
-    Fraction,
-    Positive,
-    Scheduled,
-)
+from .._engine.hyperparameters import Fraction, Positive, Scheduled
 from .._engine.types import Tensor
 from ._sign_agreement import SignAgreement
 

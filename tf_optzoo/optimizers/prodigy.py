@@ -2,12 +2,7 @@ import math
 
 from keras import ops
 
-from .._engine.hyperparameters import (
-    Fraction,
-    NonNegative,
-    Positive,
-    Scheduled,
-)
+from .._engine.hyperparameters import Fraction, NonNegative, Positive, Scheduled
 from .._engine.norms import ratio_or
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors

@@ -2,12 +2,7 @@ from dataclasses import KW_ONLY
 
 from keras import ops
 
-from .._engine.hyperparameters import (
-    EpsilonMode,
-    Fraction,
-    NonNegative,
-    Scheduled,
-)
+from .._engine.hyperparameters import EpsilonMode, Fraction, NonNegative, Scheduled
 from .._engine.optimizer import Optimizer
 from .._engine.types import Shape, Slot, Step, Tensor, Tensors
 from ._parts import average, root
