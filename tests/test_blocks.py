@@ -56,7 +56,7 @@ def check(make, dtype="float32", tolerance=1e-5):
     assert not re.search(r"\[36,1950\]\S* copy\(", loop_bodies)
 
 
-@rows([name for name in NATIVE if name not in WHOLE], quick=["AdamW", "LAMB"])
+@rows([name for name in [*NATIVE, "addons.AdamW"] if name not in WHOLE], quick=["AdamW", "LAMB"])
 def test_blocks_give_the_plain_numbers(make):
     check(make)
 

@@ -349,8 +349,11 @@ class Optimizer(Base):
 
     @property
     def _has_own_update_step(self) -> bool:
-        """If not, the engine is free to update many variables in one call."""
-        return getattr(self.update_step, "__func__", None) is not _UPDATE_STEP
+        """Whether a user's method must see each variable. If not, the backend sees all at once."""
+        classes = type(self).__mro__
+        subclasses = classes[: classes.index(Optimizer)]
+        users = (c for c in subclasses if not c.__module__.startswith("tf_optzoo."))
+        return any("update_step" in vars(owner) for owner in (self, *users))
 
     def _progress_names(self) -> tuple[str, ...]:
         return super()._progress_names() + ("pending",) * bool(self.gradient_accumulation_steps)
@@ -379,6 +382,3 @@ class Optimizer(Base):
                 "`tf_optzoo.EvaluationWeights`."
             )
         return [average for _, average in pairs]
-
-
-_UPDATE_STEP = Optimizer.update_step
