@@ -1,24 +1,20 @@
 """Times the updates beside Keras', optax's and PyTorch's, interleaved in one run.
 
-python benchmarks/speed.py                       # everything: about an hour on two cores
+python benchmarks/speed.py                       # everything: 90 minutes on two cores
 python benchmarks/speed.py resnet/AdamW/graph    # the cases that start with any of these
 KERAS_BACKEND=jax python benchmarks/speed.py     # the same on JAX, with no TensorFlow
 """
 
 import argparse
-import ctypes
 import functools
-import gc
 import itertools
-import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import contenders
 import keras
+import measures
 from contenders import LIBRARIES, Update
 from models import MODELS
 from shapes import SETS, Shapes
@@ -72,52 +68,7 @@ def cases() -> dict[str, Makers]:
     return found
 
 
-def resident_megabytes(field: str) -> float:
-    """Linux's count of this process' memory: `VmRSS` now, or `VmHWM` at its peak."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
-
-
-def restart_peak() -> float:
-    """Hand freed memory back, which would hide the next growth. Return what is still held."""
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    return resident_megabytes("VmRSS")
-
-
-def timed(call: Update) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def measure(case: str, makers: Makers, rounds: int) -> None:
-    updates, first, memory = {}, {}, {}
-    for name, make in makers.items():
-        before = restart_peak()
-        updates[name] = make()
-        first[name] = timed(updates[name])
-        first_peak = resident_megabytes("VmHWM") - before
-        restart_peak()
-        updates[name]()
-        memory[name] = f"{first_peak:.0f} | {resident_megabytes('VmHWM') - before:.0f}"
-    samples: dict[str, list[float]] = {name: [] for name in updates}
-    for _, (name, call) in itertools.product(range(rounds), updates.items()):
-        call()  # The last contender's threads may still be spinning.
-        samples[name].append(timed(call))
-    baseline = next(iter(samples.values()))
-    for name, times in samples.items():
-        ratios = [own / base for own, base in zip(times, baseline, strict=True)]
-        low, ratio, high = statistics.quantiles(ratios, n=4)
-        print(
-            f"| {case} | {name} | {statistics.median(times) * 1e3:.1f} | {ratio:.2f} "
-            f"({low:.2f}–{high:.2f}) | {first[name]:.1f} | {memory[name]} |",
-            flush=True,
-        )
-
-
-def run_here(case: str, rounds: int) -> None:
+def run_here(case: str, rounds: int, alone: str | None) -> None:
     if case.endswith("replicas"):
         import tensorflow as tf
 
@@ -127,28 +78,39 @@ def run_here(case: str, rounds: int) -> None:
         )
     # The framework's own start-up would be charged to the first contender.
     update("Keras", "SGD", [(1,)], "xla")()()
-    measure(case, cases()[case], rounds)
+    makers = cases()[case]
+    rows = [measures.memory(alone, makers[alone])] if alone else measures.times(makers, rounds)
+    for row in rows:
+        print(f"| {case} | {' | '.join(row)} |", flush=True)
+
+
+def print_header(columns: Sequence[str]) -> None:
+    print(f"\n| case | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("prefixes", nargs="*", default=[""], help="run the cases that start so")
     parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--only", choices=["time", "memory"], help="measure one of the two")
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--alone", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.here:
-        return run_here(arguments.prefixes[0], arguments.rounds)
-    chosen = [case for case in cases() if case.startswith(tuple(arguments.prefixes))]
+        return run_here(arguments.prefixes[0], arguments.rounds, arguments.alone)
+    chosen = {n: case for n, case in cases().items() if n.startswith(tuple(arguments.prefixes))}
     if not chosen:
         parser.error(f"no such case; the cases are {', '.join(cases())}")
-    print(
-        "| case | contender | ms | time over the first (quartiles) | first step, s "
-        "| peak MB, first step | peak MB, later |"
-    )
-    print("|---" * 7 + "|", flush=True)
-    for case in chosen:  # Each has a process, so that none inherits another's caches or memory.
-        command = [sys.executable, __file__, case, "--here", f"--rounds={arguments.rounds}"]
-        subprocess.run(command, check=True)
+    command = [sys.executable, __file__, "--here", f"--rounds={arguments.rounds}"]
+    if arguments.only != "memory":
+        print_header(measures.TIME_COLUMNS)
+        for case in chosen:  # Each has a process, so that none inherits another's caches.
+            subprocess.run([*command, case], check=True)
+    if arguments.only != "time":
+        print_header(measures.MEMORY_COLUMNS)
+        for case, makers in chosen.items():
+            for name in makers:  # In one process, the second would reuse what the first has freed.
+                subprocess.run([*command, case, f"--alone={name}"], check=True)
 
 
 if __name__ == "__main__":

@@ -17,19 +17,23 @@ from network import digits_network
 import tf_optzoo as zoo
 
 CONTEXT, WIDTH = 32, 48
+# These start at zero or one, where a trust ratio says nothing.
+VECTORS = zoo.Group("bias|beta|gamma", layer_adaptation=False)
 OPTIMIZERS = {
     "AdamW": zoo.AdamW,
     "Momentum": zoo.Momentum,
-    "LAMB": zoo.LAMB,
+    "LAMB": lambda rate: zoo.LAMB(rate, groups=[VECTORS]),
     "ScheduleFreeAdamW": zoo.ScheduleFreeAdamW,
     "Muon": lambda rate: zoo.Muon(rate, groups=[zoo.Group("head", layer_adaptation=False)]),
     "SOAP": zoo.SOAP,
+    "Prodigy": zoo.Prodigy,
 }
-# Three rates each, a factor of about three apart.
-RATES = dict.fromkeys(OPTIMIZERS, (3e-3, 1e-2, 3e-2)) | {
-    "Momentum": (3e-2, 1e-1, 3e-1),
-    "LAMB": (1e-2, 3e-2, 1e-1),
-    "ScheduleFreeAdamW": (1e-2, 3e-2, 1e-1),
+# Five rates each, a factor of about three apart.
+RATES = dict.fromkeys(OPTIMIZERS, (3e-4, 1e-3, 3e-3, 1e-2, 3e-2)) | {
+    "Momentum": (3e-3, 1e-2, 3e-2, 0.1, 0.3),
+    "LAMB": (1e-3, 3e-3, 1e-2, 3e-2, 0.1),
+    "ScheduleFreeAdamW": (3e-3, 1e-2, 3e-2, 0.1, 0.3),
+    "Prodigy": (0.1, 0.3, 1.0, 3.0, 10.0),
 }
 
 
@@ -73,20 +77,20 @@ def text_task() -> dict[str, Any]:
     lines = dict.fromkeys(line.strip() for topic in topics.values() for line in topic.splitlines())
     codes = np.frombuffer(" ".join(lines).encode("ascii", "ignore"), np.uint8).astype("int32")
     windows = codes[: len(codes) // (CONTEXT + 1) * (CONTEXT + 1)].reshape(-1, CONTEXT + 1)
-    training, held_out = np.split(np.random.default_rng(0).permutation(windows)[:2200], [1920])
+    training, held_out = np.split(np.random.default_rng(0).permutation(windows)[:3500], [3200])
     return {
         "build_model": transformer,
         "data": (training[:, :-1], training[:, 1:]),
         "validation_data": (held_out[:, :-1], held_out[:, 1:]),
         "target": 2.0,
-        "epochs": 4,
+        "epochs": 6,
     }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("task", choices=["digits", "text"])
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--quick", action="store_true", help="one short run, to check the setup")
     parser.add_argument("--output", type=Path, default=Path("outputs"))
     arguments = parser.parse_args()

@@ -44,7 +44,9 @@ def test_compare_example(task, tmp_path):
 
 def test_the_benchmark_reports():
     output = run_python("benchmarks/speed.py", "twins/SGD/graph", "--rounds", 3)
-    assert re.search(r"twins/SGD/graph \| Keras \| [\d.]+ \|", output)
+    assert re.search(r"twins/SGD/graph \| Keras \| [\d.]+ \| [\d.]+ \(", output)
+    # The weights, their gradients and the momentum are 36 MB.
+    assert int(re.search(r"\| tf_optzoo \| \d+ \| (\d+) \|$", output, re.M)[1]) > 30
 
 
 def test_a_wheel_holds_everything_and_trains(tmp_path):

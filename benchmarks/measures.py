@@ -1,0 +1,61 @@
+"""Time and memory, as rows of a table."""
+
+import ctypes
+import gc
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from contenders import Update
+
+TIME_COLUMNS = ("contender", "ms", "time over the first (quartiles)", "first step, s")
+MEMORY_COLUMNS = ("contender", "peak MB, first step", "peak MB, later")
+
+
+def _timed(call: Update) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def times(makers: Mapping[str, Callable[[], Update]], rounds: int) -> Iterator[list[str]]:
+    updates, first = {}, {}
+    for name, make in makers.items():
+        updates[name] = make()
+        first[name] = _timed(updates[name])
+    samples: dict[str, list[float]] = {name: [] for name in updates}
+    for _, (name, call) in itertools.product(range(rounds), updates.items()):
+        call()  # The last contender's threads may still be spinning.
+        samples[name].append(_timed(call))
+    baseline = next(iter(samples.values()))
+    for name, own in samples.items():
+        ratios = [seconds / base for seconds, base in zip(own, baseline, strict=True)]
+        low, ratio, high = statistics.quantiles(ratios, n=4)
+        median = f"{statistics.median(own) * 1e3:.1f}"
+        yield [name, median, f"{ratio:.2f} ({low:.2f}–{high:.2f})", f"{first[name]:.1f}"]
+
+
+def _resident_megabytes(field: str) -> float:
+    """Linux's count of this process' memory: `VmRSS` now, or `VmHWM` at its peak."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def _restart_peak() -> None:
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory would otherwise stay in the count.
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def memory(name: str, make: Callable[[], Update]) -> list[str]:
+    _restart_peak()
+    before = _resident_megabytes("VmRSS")
+    update, peaks = make(), []
+    for steps in (1, 3):
+        for _ in range(steps):
+            update()
+        peaks.append(f"{_resident_megabytes('VmHWM') - before:.0f}")
+        _restart_peak()
+    return [name, *peaks]
