@@ -1,6 +1,6 @@
 """Times the updates beside Keras', optax's and PyTorch's, interleaved in one run.
 
-python benchmarks/speed.py                       # everything: 90 minutes on two cores
+python benchmarks/speed.py                       # everything: over an hour on two cores
 python benchmarks/speed.py resnet/AdamW/graph    # the cases that start with any of these
 KERAS_BACKEND=jax python benchmarks/speed.py     # the same on JAX, with no TensorFlow
 """
