@@ -9,8 +9,8 @@ import numpy as np
 from keras import ops
 
 from ._engine.backends.active import Backend
-from ._engine.types import Kernel, Refs, Tensor, Tensors, Variable
-from ._engine.update.weight_loop import Job, for_each_weight, resolved
+from ._engine.types import Call, Inputs, Kernel, Refs, Tensor, Tensors, Variable
+from ._engine.update.plan import resolved
 
 
 class Masks:
@@ -104,11 +104,11 @@ class Masks:
         # XLA masks in place. TensorFlow's own ops copy the weight, which shows at small batches.
         jit = bool(resolved(getattr(self._model.optimizer, "jit_compile", "auto")))
         pairs = zip(self.weights, self._kept, strict=True)
-        jobs = [Job(Kernel(_mask), weight, {"kept": kept}, {}) for weight, kept in pairs]
+        calls = [Call(Kernel(_mask), {"weight": w, "kept": k}, Inputs(), jit) for w, k in pairs]
 
         @Backend.untransformed
         def mask() -> None:
-            for_each_weight(backend, jobs, jit)
+            backend.run_all(calls)
 
         def step(data: Any) -> Any:
             logs = train_step(data)
@@ -159,7 +159,7 @@ class JaxMasks(Masks):
         self._kept = [ops.convert_to_tensor(value) for value in kept]
 
 
-def _mask(refs: Refs, inputs: Tensors) -> Tensors:
+def _mask(refs: Refs, inputs: Inputs) -> Tensors:
     refs["weight"].write(_keep(refs["kept"].read(), refs["weight"].read()))
     return {}
 

@@ -10,7 +10,7 @@ from ._engine.backends.active import Backend
 from ._engine.base import Base
 from ._engine.keras_private import decay_exclusions, default_variables, key_of, stored_rate
 from ._engine.saving.saver import saver_of
-from ._engine.saving.sources import Source
+from ._engine.saving.sources import KerasList
 from .schedules import ByCalls
 from .wrappers import LossScaleOptimizer
 
@@ -60,7 +60,7 @@ def from_keras(optimizer: keras.optimizers.Optimizer) -> keras.optimizers.Optimi
     if optimizer.built:
         ours.build(variables)
         arrays = {str(i): np.array(v.numpy()) for i, v in enumerate(optimizer.variables)}
-        saver_of(ours).load(Source(arrays, writer=ours.algorithm, must_fit=True))
+        saver_of(ours).load(KerasList(arrays, writer=ours.algorithm, must_fit=True))
     return ours
 
 

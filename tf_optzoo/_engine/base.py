@@ -17,13 +17,13 @@ from .options.selection import path_of
 from .saving.saver import Saver, SavesByName, saver_of
 from .state import held
 from .state.ledger import Entry
-from .state.optimizer_state import Newcomer
+from .state.placement import Newcomer
 from .state.storage import Storage
 from .summary import summary_of
 from .types import Slot, Tensor, Variable
 
 if TYPE_CHECKING:
-    from .backends.plain import NoCheckpoints as Checkpointable
+    from .backends.tensorflow.checkpoint import Checkpointable
 else:
     Checkpointable = Backend.checkpoint_base
 
@@ -32,12 +32,14 @@ _INNER_ATTRIBUTES = ("_optimizer", "inner_optimizer", "optimizer", "optimizers",
 
 # Type checkers read the annotated attributes of subclasses as their arguments.
 @dataclass_transform(eq_default=False)
-class Base(Checkpointable, SavesByName, Configurable):
+class Base(SavesByName, Checkpointable, Configurable):
     algorithm: ClassVar[str] = ""
     """Names the meaning of the saved state. State of another algorithm is not loaded.
 
     It is the name of the first class that defines a formula, and subclasses inherit it.
     """
+
+    uses_matrices: ClassVar[bool] = False
 
     def __init_subclass__(cls, abstract: bool = False, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -50,7 +52,8 @@ class Base(Checkpointable, SavesByName, Configurable):
 
     def _set_up(self) -> None:
         self._evaluating = False
-        self._saver = Saver(self, self._state, self._inner_optimizers, self._restore_deferred)
+        self._saver = Saver(self, self._state, self._inner_optimizers)
+        self._checkpoint_through(self._saver)
 
     # What subclasses fill in.
 
@@ -159,7 +162,7 @@ class Base(Checkpointable, SavesByName, Configurable):
         with self._state.backend.outside_trace():
             variable = super().add_variable(shape, initializer, *args, **kwargs)
             self._state.own.append((variable, initializer))
-            self._saver.fill_own(variable)
+            self._saver.fill_own(len(self._state.own) - 1)
         return variable
 
     def reset(self) -> None:
@@ -268,6 +271,13 @@ class Base(Checkpointable, SavesByName, Configurable):
                 f"given {len(trainable_variables)}. After freezing or unfreezing layers, call "
                 "`model.optimizer.build(model.trainable_variables)`."
             )
+        for own, given in zip(default_variables(self), trainable_variables, strict=False):
+            if tuple(own.shape) != tuple(given.shape):
+                raise ValueError(
+                    f"The optimizer was built for {path_of(own)}, of shape {tuple(own.shape)}, and "
+                    f"is given a variable of shape {tuple(given.shape)} in its place. For a new "
+                    "model, make a new optimizer."
+                )
         return super().stateless_apply(optimizer_variables, grads, trainable_variables)
 
     # Evaluation weights.

@@ -57,22 +57,22 @@ def name_in_file(store: Any) -> str:
     return str(getattr(getattr(store, "_h5_entry_group", None), "attrs", {}).get("name", ""))
 
 
-def key_of(optimizer: Any, variable: Variable) -> Hashable:
+def key_of(optimizer: keras.Optimizer, variable: Variable) -> Hashable:
     """What identifies a variable. A replica's copy has the key of the whole."""
     return optimizer._var_key(variable)
 
 
-def counter_of(optimizer: Any) -> Variable:
+def counter_of(optimizer: keras.Optimizer) -> Variable:
     """The variable that schedules read. Keras counts calls of `apply` in it; we count updates."""
     return optimizer._iterations
 
 
-def default_variables(optimizer: Any) -> list[Variable]:
+def default_variables(optimizer: keras.Optimizer) -> list[Variable]:
     """The variables that `apply` updates when it is given none."""
     return optimizer._trainable_variables
 
 
-def set_default_variables(optimizer: Any, variables: Sequence[Variable]) -> None:
+def set_default_variables(optimizer: keras.Optimizer, variables: Sequence[Variable]) -> None:
     optimizer._trainable_variables = list(variables)
     # Subclasses in Keras' style find their slots through this.
     places = optimizer._trainable_variables_indices
@@ -80,23 +80,23 @@ def set_default_variables(optimizer: Any, variables: Sequence[Variable]) -> None
         places.setdefault(key_of(optimizer, variable), len(places))
 
 
-def list_as_state(optimizer: Any, variable: Variable) -> None:
+def list_as_state(optimizer: keras.Optimizer, variable: Variable) -> None:
     """Add to `optimizer.variables` something that `add_variable` cannot make."""
     optimizer._track_variable(variable)
 
 
-def stored_rate(optimizer: Any) -> Any:
+def stored_rate(optimizer: keras.Optimizer) -> Any:
     """The learning rate as it is kept: a variable, a schedule or a callable."""
     return optimizer._learning_rate
 
 
-def replace_rate(optimizer: Any, rate: Any) -> None:
+def replace_rate(optimizer: keras.Optimizer, rate: Any) -> None:
     if isinstance(optimizer._learning_rate, keras.Variable):
         optimizer._untrack_variable(optimizer._learning_rate)
     optimizer._learning_rate = rate
 
 
-def decay_exclusions(optimizer: Any) -> tuple[set[Hashable], list[str]]:
+def decay_exclusions(optimizer: keras.Optimizer) -> tuple[set[Hashable], list[str]]:
     """The keys and the patterns that one of Keras' own optimizers excludes from decay."""
     pattern = getattr(optimizer, "_exclude_from_weight_decay_pattern", None)
     keys = set(getattr(optimizer, "_exclude_from_weight_decay", ()))

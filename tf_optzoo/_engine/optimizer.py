@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal, Self, TypedDict
 
-from . import memory
 from .algorithm import Algorithm
 from .backends.active import Backend
 from .base import Base
@@ -30,16 +29,14 @@ from .options.groups import Group, Settings
 from .options.hyperparameters import as_scalar
 from .options.limits import ByGlobalNorm, ByNorm, ByValue
 from .options.selection import path_of
-from .slots import slots_for
-from .state import held
-from .state.ledger import Entry
+from .state import held, needs
+from .state.ledger import Entry, prefix_of
 from .state.progress import STARTED_WITHOUT_AVERAGE
 from .state.storage import Storage
-from .types import Slot, Tensor, Tensors, Variable, prefixed, within
-from .update.custom_step import CustomStep
+from .types import Slot, Tensor, Tensors, Variable, prefixed
+from .update.custom_step import CustomUpdate
 from .update.pipeline import Update
-from .update.plan import Options, Rule
-from .update.weight_loop import resolved
+from .update.plan import Options, Rule, resolved
 
 _AtLeastTwo = Annotated[int, Number("a whole number, at least 2", lambda x: x >= 2, int)]
 _EXCLUSIONS = "weight_decay_exclusions"
@@ -62,8 +59,8 @@ class SharedArguments(TypedDict, total=False):
     skip_nonfinite: bool
     cautious_updates: bool
     cautious_decay: bool
-    state_dtype: Literal["float32", "bfloat16", "int8"]
-    weight_rounding: Literal[None, "nearest", "stochastic", "kahan"]
+    state_dtype: needs.StateDtype
+    weight_rounding: needs.WeightRounding
     shard_state: bool
     jit_compile: Literal["auto", True, False]
 
@@ -153,8 +150,8 @@ class Optimizer(Algorithm, Base, abstract=True):
     skip_nonfinite: bool = False
     cautious_updates: bool = False
     cautious_decay: bool = False
-    state_dtype: Literal["float32", "bfloat16", "int8"] = "float32"
-    weight_rounding: Literal[None, "nearest", "stochastic", "kahan"] = None
+    state_dtype: needs.StateDtype = "float32"
+    weight_rounding: needs.WeightRounding = None
     shard_state: bool = False
     jit_compile: Literal["auto", True, False] = "auto"
 
@@ -208,8 +205,8 @@ class Optimizer(Algorithm, Base, abstract=True):
             variable: The variable to update.
             learning_rate: The learning rate of the variable's group.
         """
-        if self._custom_step is not None:
-            self._custom_step.run_rule(gradient, variable, learning_rate)
+        if self._custom_update is not None:
+            self._custom_update.run_rule(gradient, variable, learning_rate)
             return
         (entry,) = self._entries_for([gradient], [variable])
         if not entry.frozen:
@@ -283,7 +280,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         Args:
             name: Its key in what `whole_model_state` returns.
         """
-        return self._state.ledger.state[f"rule_{name}"] if self.built else None
+        return self._state.ledger.state_of("rule")[name] if self.built else None
 
     def get_config(self) -> dict[str, Any]:
         config, trained = super().get_config(), self._state.ledger.trained()
@@ -307,7 +304,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         super()._set_up()
         self._exclusions = Exclusions()
         self._is_loss_scaled = False
-        self._custom_step: CustomStep | None = None
+        self._custom_update: CustomUpdate | None = None
         self._updates_at_last_fit = 0
         self._state.add_counter("skipped_updates")
         self._state.add_counter("accumulated_steps")
@@ -327,7 +324,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             )
         if self.cautious_updates or self.cautious_decay:
             self._check_caution()
-        rounds = self.weight_rounding in memory.FINE_ROUNDINGS
+        rounds = self.weight_rounding in needs.FINE_ROUNDINGS
         if (rounds or self.shard_state) and self._overrides("update_step"):
             raise ValueError(
                 f"{type(self).__name__} writes the weights in its own `update_step`, where "
@@ -375,7 +372,7 @@ class Optimizer(Algorithm, Base, abstract=True):
     def _sources(self) -> dict[str, Any]:
         sources = super()._sources()
         for stage, clipper in enumerate(self._clippers()):
-            sources |= prefixed(f"clip_{stage}.", clipper.scheduled_fields())
+            sources |= prefixed(prefix_of(stage), clipper.scheduled_fields())
         return sources
 
     # Building.
@@ -398,11 +395,11 @@ class Optimizer(Algorithm, Base, abstract=True):
         settings = self._resolve(variables)
         default_axes.warn_of_guesses(variables, settings)
         if not (self.built or self.weight_rounding or self._overrides("update_step")):
-            memory.warn_of_lost_steps(variables, settings)
+            needs.warn_of_lost_steps(variables, settings)
         return settings
 
     def _slots_for(self, variable: Variable, settings: Settings) -> dict[str, Slot]:
-        return slots_for(self, variable, settings)
+        return needs.slots_for(self, variable, settings)
 
     def _storage_for(self, variable: Variable, settings: Settings) -> Storage:
         is_elementwise = (
@@ -412,13 +409,13 @@ class Optimizer(Algorithm, Base, abstract=True):
             and all(isinstance(clipper, GlobalClipper | ByValue) for clipper in self._clippers())
         )
         slots = self._slots_for(variable, settings)
-        return memory.storage_for(self, variable, settings, slots, is_elementwise)
+        return needs.storage_for(self, variable, settings, slots, is_elementwise)
 
     def _whole_model_slots(self) -> dict[str, Slot]:
-        slots = prefixed("rule_", self.whole_model_state())
+        slots = prefixed(prefix_of("rule"), self.whole_model_state())
         for stage, clipper in enumerate(self._clippers()):
             if isinstance(clipper, GlobalClipper):
-                slots |= prefixed(f"clip_{stage}_", clipper.state())
+                slots |= prefixed(prefix_of(stage), clipper.state())
         return slots
 
     def _progress_names(self) -> tuple[str, ...]:
@@ -460,7 +457,7 @@ class Optimizer(Algorithm, Base, abstract=True):
     def _rounds(self) -> bool:
         groups = (*self.implied_groups(), *self.groups)
         dtypes = {self.state_dtype, *(group.state_dtype or "float32" for group in groups)}
-        return self.weight_rounding in memory.FINE_ROUNDINGS or dtypes != {"float32"}
+        return self.weight_rounding in needs.FINE_ROUNDINGS or dtypes != {"float32"}
 
     def _rule(self) -> Rule:
         return Rule(
@@ -510,7 +507,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         entries = tuple(gradients)
 
         def run(inputs: tuple[list[Tensor], Tensors]) -> None:
-            Update(state, options, dict(zip(entries, inputs[0], strict=True)), inputs[1]).write()
+            Update(state, options, dict(zip(entries, inputs[0], strict=True))).run(inputs[1])
 
         inputs = (list(gradients.values()), varying)
         if any(entry.shares for entry in entries):  # A traced function cannot hold collectives.
@@ -524,16 +521,15 @@ class Optimizer(Algorithm, Base, abstract=True):
         state = self._state
         if not state.backend.writes_here():
             return
-        step = CustomStep(state.counter, within("rule_", state.ledger.state))
-        update = Update(state, options, gradients, varying, whole=True)
+        options = dataclasses.replace(options, custom=True)
         # In an eager loop, the override reads the attributes anew at each update.
         reading = self._hyperparameters.in_hook if Backend.is_tracing() else contextlib.nullcontext
         try:
-            self._custom_step = step
+            self._custom_update = CustomUpdate(state, options, gradients, self.update_step)
             with reading():
-                step.run(update, self.update_step)
+                self._custom_update.run(varying)
         finally:
-            self._custom_step = None
+            self._custom_update = None
 
     def _report_missing(self, gradients: dict[Entry, Tensor]) -> None:
         missing = [path_of(e.variable) for e, gradient in gradients.items() if gradient is None]
@@ -566,7 +562,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             elif not entry.overwritten and self._overrides("evaluation_weight"):
                 slots, state = (
                     {name: held.read(v, entry.dtype) for name, v in variables.items()}
-                    for variables in (entry.slots, within("rule_", ledger.state))
+                    for variables in (entry.slots, ledger.state_of("rule"))
                 )
                 weight = held.read(entry.variable, entry.dtype)
                 if (value := self.evaluation_weight(weight, slots, state)) is not None:

@@ -1,9 +1,9 @@
 """The small vocabulary that rules and the engine share."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import keras
 
@@ -15,6 +15,8 @@ Shape: TypeAlias = tuple[int, ...]
 Tensors: TypeAlias = dict[str, Tensor]
 # For each replica, the rows of a variable whose state it keeps. Empty if all keep all of it.
 Shares: TypeAlias = tuple[range, ...]
+# Fills a variable from a checkpoint that was read before the variable existed, by its saved key.
+RestoreDeferred: TypeAlias = Callable[[str, Variable], None]
 _Value = TypeVar("_Value")
 
 
@@ -99,12 +101,49 @@ class Ref(Protocol):
 
     def write(self, value: Tensor) -> None: ...
 
-    def read_rows(self, rows: Tensor) -> Tensor: ...
+    def read_rows(self, rows: Tensor) -> Tensor:
+        raise TypeError("This variable takes dense gradients.")
 
-    def write_rows(self, rows: Tensor, value: Tensor) -> None: ...
+    def write_rows(self, rows: Tensor, value: Tensor) -> None:
+        raise TypeError("This variable takes dense gradients.")
 
 
 Refs: TypeAlias = Mapping[str, Ref]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The tensors that a kernel is given. Each kernel has only some of them."""
+
+    gradient: Tensor = None  # Dense, or the values of some distinct `rows`.
+    rows: Tensor = None
+    touched: Tensor = None  # A mask of the rows of a dense gradient that was sparse.
+    transformed: Tensor = None  # This weight's share of the rule's `transform`.
+    shared: Tensor = None  # The step table's scalars for all variables,
+    own: Tensor = None  # and this variable's row.
+    step: Tensors = field(default_factory=dict)  # Scalars for the rule that are not in the table.
+    gate: Tensors = field(default_factory=dict)  # Likewise, for the engine alone.
+    each: Tensors = field(default_factory=dict)  # What a pass has given for each variable.
+    factors: dict[int, Tensor] = field(default_factory=dict)  # Of the global clippers, by stage.
+    state: Tensors = field(default_factory=dict)  # The rule's new whole-model state,
+    found: Tensors = field(default_factory=dict)  # and its old one.
+
+    def flat(self) -> dict[Any, Tensor]:
+        """One dictionary of all the tensors, which is what the frameworks can trace."""
+        flat: dict[Any, Tensor] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                flat.update(((name, key), x) for key, x in value.items())
+            elif value is not None:
+                flat[name,] = value
+        return flat
+
+    @classmethod
+    def from_flat(cls, flat: Mapping[Any, Tensor]) -> Self:
+        fields: dict[str, Any] = {}
+        for (name, *key), x in flat.items():
+            fields[name] = fields.get(name, {}) | {key[0]: x} if key else x
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -118,13 +157,13 @@ class Kernel:
     body: Callable[..., Mapping[Any, Tensor]]
     constants: tuple[Hashable, ...] = ()
 
-    def __call__(self, refs: Refs, inputs: Tensors) -> dict[Any, Tensor]:
-        return dict(self.body(*self.constants, refs, inputs))
+    def __call__(self, refs: Refs, flat_inputs: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+        return dict(self.body(*self.constants, refs, Inputs.from_flat(flat_inputs)))
 
 
 @dataclass(frozen=True)
 class Call:
-    """A kernel with its arguments, to be compiled if `jit`.
+    """A kernel with its arguments, to be compiled if `jit`. A weight is its first variable.
 
     Calls with the same `batch` have the same scalar inputs, so a backend may run them as one.
     One that `is_bulky` makes large temporaries, which must not outlive it.
@@ -132,7 +171,7 @@ class Call:
 
     kernel: Kernel
     variables: dict[str, Variable]
-    inputs: Tensors
+    inputs: Inputs
     jit: bool
     batch: Hashable = None
     is_bulky: bool = False

@@ -12,14 +12,14 @@ from .base import Base
 from .composite import Composite, as_optimizer, build_inner
 from .configurable import state_of
 from .formulas import toward
-from .memory import FINE_ROUNDINGS
 from .options.groups import Settings
 from .state import held
 from .state.ledger import Entry, is_overwritten
+from .state.needs import FINE_ROUNDINGS
 from .types import Slot, Step, Tensor, Tensors, Variable
 from .update import following
 from .update.following import Follower
-from .update.weight_loop import resolved
+from .update.plan import resolved
 
 InnerOptimizer = Annotated[Any, as_optimizer]
 

@@ -31,11 +31,11 @@ class JaxBackend(PlainBackend):
         # No buffer is donated: the caller may still hold a weight's old array.
         if call.kernel not in self.compiled:
             self.compiled[call.kernel] = jax.jit(functools.partial(run_on_values, call.kernel))
-        kernel = self.compiled[call.kernel]
+        kernel, inputs = self.compiled[call.kernel], call.inputs.flat()
         if call.is_bulky and self.is_tracing():
             confined = functools.partial(_in_conditional, kernel)
-            return jax.lax.platform_dependent(values, call.inputs, cpu=confined, default=kernel)
-        return kernel(values, call.inputs)
+            return jax.lax.platform_dependent(values, inputs, cpu=confined, default=kernel)
+        return kernel(values, inputs)
 
     def run_if(
         self, condition: Tensor, function: Callable[[], None], variables: Sequence[Variable]

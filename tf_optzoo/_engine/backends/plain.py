@@ -1,13 +1,16 @@
-"""What the engine asks of a backend, answered for one device that runs each op as it comes."""
+"""What the engine asks of a backend, answered for one device that runs each op as it comes.
+
+Only TensorFlow has gradients by rows and state on single replicas, so only it has their methods.
+"""
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import keras
 from keras import ops
 
-from ..types import Call, Kernel, Shape, Shares, Tensor, Tensors, Variable
+from ..types import Call, Kernel, Ref, Shape, Shares, Tensor, Tensors, Variable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,15 +28,7 @@ def surely(weight: Tensor) -> Tensor:
     return ~((first > 1) & (first < -1))
 
 
-def _no_rows() -> NoReturn:
-    raise NotImplementedError("Only TensorFlow has gradients by rows.")
-
-
-def _no_shards() -> NoReturn:
-    raise NotImplementedError("Only TensorFlow places state replica by replica.")
-
-
-class Cell:
+class Cell(Ref):
     """A `Ref` that holds a write until the kernel has ended."""
 
     def __init__(self, value: Tensor) -> None:
@@ -48,12 +43,6 @@ class Cell:
         if tuple(self.written.shape) != tuple(self.value.shape):
             raise wrong_shape(self.value.shape, self.written.shape)
 
-    def read_rows(self, rows: Tensor) -> Tensor:
-        _no_rows()
-
-    def write_rows(self, rows: Tensor, value: Tensor) -> None:
-        _no_rows()
-
 
 def run_on_values(kernel: Kernel, values: Tensors, inputs: Tensors) -> tuple[Tensors, Tensors]:
     """Run a kernel as a pure function. Return what it wrote, and its outputs."""
@@ -65,8 +54,8 @@ def run_on_values(kernel: Kernel, values: Tensors, inputs: Tensors) -> tuple[Ten
 class NoCheckpoints:
     """Mixed into the optimizers where there is no `tf.train.Checkpoint`."""
 
-    def _restore_deferred(self, key: str, variable: Variable) -> None:
-        """Fill `variable` from a checkpoint that was read before the variable existed."""
+    def _checkpoint_through(self, saver: object) -> None:
+        return
 
 
 class PlainBackend:
@@ -95,7 +84,7 @@ class PlainBackend:
         return [self.run(call) for call in calls]
 
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
-        return run_on_values(call.kernel, values, call.inputs)
+        return run_on_values(call.kernel, values, call.inputs.flat())
 
     def run_update(self, key: Hashable, update: Callable[[Any], None], inputs: Any) -> None:
         """Call `update(inputs)`, a series of kernels, wherever the variables have a copy."""
@@ -108,10 +97,6 @@ class PlainBackend:
         """Call `function`, which may assign to `variables`, if `condition` holds."""
         if condition:
             function()
-
-    def is_elementwise(self, call: Call) -> bool:
-        """Whether a call's formula treats each element alone, apart from sums and maxima."""
-        _no_rows()
 
     # Variables and traces.
 
@@ -199,17 +184,6 @@ class PlainBackend:
         """The shares for `sharded`, if the framework cannot mirror a variable of this type."""
         return ()
 
-    def sharded(self, name: str, shape: Shape, initial: float, dtype: str, shares: Shares) -> Any:
-        _no_shards()
-
-    def gather_from_replicas(self, x: Tensor) -> Tensor:
-        """A stack of every replica's `x`."""
-        _no_shards()
-
-    def share_weights(self, weights: Sequence[tuple[Variable, Shares]]) -> None:
-        """Give each replica the rows that the others have updated."""
-        _no_shards()
-
     # Gradients.
 
     def cheapest_to_send(self, gradient: Tensor, shape: Shape) -> Tensor:
@@ -228,19 +202,3 @@ class PlainBackend:
     def is_sparse(gradient: Tensor) -> bool:
         """Whether `gradient` is a set of rows. Only TensorFlow has such gradients."""
         return False
-
-    @staticmethod
-    def to_dense(gradient: Tensor, shape: Shape, dtype: str) -> Tensor:
-        _no_rows()
-
-    @staticmethod
-    def touched_rows(gradient: Tensor, shape: Shape) -> Tensor:
-        _no_rows()
-
-    @staticmethod
-    def distinct_rows(gradient: Tensor, dtype: str, pad: bool) -> tuple[Tensor, Tensor]:
-        _no_rows()
-
-    @staticmethod
-    def from_rows(rows: Tensor, values: Tensor, like: Tensor) -> Tensor:
-        _no_rows()

@@ -31,7 +31,7 @@ class TorchBackend(PlainBackend):
 
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
         with torch.no_grad():
-            return _evaluate(call.kernel, values, call.inputs)
+            return _evaluate(call.kernel, values, call.inputs.flat())
 
     def run(self, call: Call) -> dict[Any, Tensor]:
         return self.run_all([call])[0]
@@ -41,24 +41,25 @@ class TorchBackend(PlainBackend):
         can_replay = not (self.is_tracing() or in_stateless_scope())
         results: list[Tensors] = [{} for _ in calls]
         values = [{name: v.value for name, v in call.variables.items()} for call in calls]
+        inputs = [call.inputs.flat() for call in calls]
         batches: dict[tuple[Program, Hashable], list[int]] = {}
         for i, call in enumerate(calls):
-            if program := can_replay and call.jit and self._program(call, values[i]):
+            if program := can_replay and call.jit and self._program(call, values[i], inputs[i]):
                 batches.setdefault((program, call.batch), []).append(i)
             else:
                 results[i] = super().run(call)
         for (program, _), members in batches.items():
             for part in _parts(members, values):
-                arguments = [(values[i], calls[i].inputs) for i in part]
+                arguments = [(values[i], inputs[i]) for i in part]
                 for i, outputs in zip(part, program.run(arguments), strict=True):
                     results[i] = outputs
         return results
 
-    def _program(self, call: Call, values: Tensors) -> Program | None:
-        arguments = (*values.items(), *call.inputs.items())
+    def _program(self, call: Call, values: Tensors, inputs: Tensors) -> Program | None:
+        arguments = (*values.items(), *inputs.items())
         key = (call.kernel, tuple((name, x.shape, x.dtype, x.device) for name, x in arguments))
         if key not in self.compiled:
-            program = record(functools.partial(_evaluate, call.kernel), values, call.inputs)
+            program = record(functools.partial(_evaluate, call.kernel), values, inputs)
             # Weights of other shapes mostly give the same ops.
             self.compiled[key] = program and self.compiled.setdefault(program.signature, program)
         return self.compiled[key]

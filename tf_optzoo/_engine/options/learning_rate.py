@@ -6,13 +6,13 @@ import numpy as np
 from keras import ops
 
 from ..backends.active import is_variable
-from ..keras_private import replace_rate, stored_rate
+from ..keras_private import KerasOptimizer, replace_rate, stored_rate
 from ..types import Variable
 from . import checks
 
 
 class LearningRate:
-    def __init__(self, optimizer: Any, given: Any) -> None:
+    def __init__(self, optimizer: KerasOptimizer, given: Any) -> None:
         self._optimizer = optimizer
         self._given = given
         if is_variable(given):

@@ -20,10 +20,11 @@ import json
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 
+from ..options.matrix_axes import MatrixView
 from ..options.selection import path_of
 from ..state.ledger import Entry, Ledger
 from ..types import Variable
@@ -31,6 +32,20 @@ from ..types import Variable
 FORMAT = 1
 Arrays: TypeAlias = dict[str, np.ndarray]
 Shapes: TypeAlias = dict[str, list[int]]
+
+
+class Owner(Protocol):
+    """What saving and loading ask of the optimizer."""
+
+    algorithm: ClassVar[str]
+    uses_matrices: ClassVar[bool]
+    built: bool
+    name: str | None
+    gradient_accumulation_steps: int | None
+
+    def convert_slots(
+        self, saved: Arrays, matrix: MatrixView | None, count: int
+    ) -> Arrays | None: ...
 
 
 class Misfit(ValueError):

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..state.ledger import Entry, Ledger
+from ..state.ledger import ENGINE_SLOTS, Entry, Ledger
 from ..state.progress import NAMES
-from .format import Arrays, Layout, Misfit, slot_key
+from .format import Arrays, Layout, Misfit, Owner, slot_key
 
 # For each algorithm, Keras' lists of slots. The slots within one list alternate.
 _SLOTS: dict[str, list[tuple[str, ...]]] = {
@@ -39,7 +39,7 @@ def algorithm_named(name: str) -> str | None:
     return _ALGORITHM_BY_NAME.get(re.sub(r"[\d_]", "", name).lower())
 
 
-def scalars(values: Sequence[np.ndarray], accumulation_steps: int | None) -> Arrays:
+def _scalars(values: Sequence[np.ndarray], accumulation_steps: int | None) -> Arrays:
     """Our counters and the learning rate, from the start of a Keras optimizer's list."""
     if not values or np.ndim(values[0]):
         raise Misfit("it was written neither by Keras' optimizers nor by tf_optzoo's")
@@ -50,10 +50,15 @@ def scalars(values: Sequence[np.ndarray], accumulation_steps: int | None) -> Arr
     return arrays
 
 
-def translate(
-    values: Sequence[np.ndarray], ledger: Ledger, algorithm: str, accumulation_steps: int | None
-) -> Arrays:
-    """Return our arrays for the list of a Keras optimizer with the ledger's settings."""
+def translate(values: Sequence[np.ndarray], owner: Owner, ledger: Ledger) -> Arrays:
+    """Return our arrays for the list of a Keras optimizer with the owner's settings.
+
+    Its slots can be told apart only once the owner is built.
+    """
+    algorithm, accumulation_steps = owner.algorithm, owner.gradient_accumulation_steps
+    layout = {"layout": Layout.of(ledger, owner.built, algorithm).encode()}
+    if not owner.built:
+        return layout | {"progress": np.zeros(0)} | _scalars(values, accumulation_steps)
     if algorithm not in _SLOTS:
         raise Misfit(f"it is that of a Keras optimizer, and Keras has no equal of {algorithm}")
     positions = ledger.positions()
@@ -66,7 +71,10 @@ def translate(
             f"it holds {len(values)} arrays of a Keras optimizer, and one with these settings "
             f"and variables has {len(values) - leading + 2}"
         )
-    arrays = scalars(values[:leading], accumulation_steps)
+    arrays = layout | _scalars(values[:leading], accumulation_steps)
+    for entry, position in positions.items():  # Slots that only we keep start afresh.
+        for name in entry.slots.keys() & ENGINE_SLOTS:
+            arrays[slot_key(position, name)] = np.zeros(entry.slots[name].shape, entry.dtype)
     for (entry, name), value in zip(places, values[leading:], strict=False):
         if name in entry.slots:
             shape = tuple(entry.slots[name].shape)
@@ -75,10 +83,7 @@ def translate(
             arrays[slot_key(positions[entry], name)] = np.reshape(value, shape)
     updates, calls = arrays["counter.iterations"], arrays["counter.accumulated_steps"]
     row = {"joined_at": 0, "started": updates > 0, "pending": calls > 0}
-    return arrays | {
-        "progress": np.array([[row[name] for name in NAMES]] * len(positions), np.int64),
-        "layout": Layout.of(ledger, True, algorithm).encode(),
-    }
+    return arrays | {"progress": np.array([[row[n] for n in NAMES]] * len(positions), np.int64)}
 
 
 def _places(entries: Sequence[Entry], algorithm: str) -> Iterator[tuple[Entry, str]]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..options.selection import path_of, same_path
 from ..state.ledger import ENGINE_SLOTS, Entry, Ledger
-from . import converting
 from .format import Layout, Misfit, SavedVariable, Shapes, fingerprint, shapes_of
 
 
@@ -31,7 +30,7 @@ def match(
     ledger: Ledger,
     same_model: bool,
     fingerprints: np.ndarray | None,
-    converts: bool = False,
+    converts: bool,
 ) -> Match:
     """Raise `Misfit` if the saved state does not fit.
 
@@ -41,7 +40,7 @@ def match(
         same_model: Whether the state came with the model and the config, so that the two can
             differ only by layers that were frozen or unfrozen since the last update.
         fingerprints: Those of the saved weights, if the model has just been given these weights.
-        converts: Whether slots that differ are left to `converting`.
+        converts: Whether slots that differ are to be converted.
     """
     if not layout.built:
         return Match({}, {})
@@ -61,6 +60,16 @@ def match(
             stacklevel=2,
         )
     return Match(positions, state)
+
+
+def of_rule(slots: Shapes) -> Shapes:
+    return {name: shape for name, shape in slots.items() if name not in ENGINE_SLOTS}
+
+
+def needs_converting(entry: Entry, item: SavedVariable) -> bool:
+    """Whether both have slots, and different ones. A frozen variable has none."""
+    saved, own = of_rule(item.slots), of_rule(shapes_of(entry.slots))
+    return bool(saved and own) and saved != own
 
 
 def _by_order(saved: Sequence[SavedVariable], ledger: Ledger, same_model: bool) -> dict[Entry, int]:
@@ -129,7 +138,7 @@ def _check_variable(
             f"variable {position} ({item.path}) was saved with shape {tuple(item.shape)}, and "
             f"{path} has shape {entry.shape}"
         )
-    if converts and converting.is_needed(entry, item):
+    if converts and needs_converting(entry, item):
         return
     # A momentum that was set to 0 during the run has left a slot that its config does not make.
     names = own.keys() if same_model else own.keys() | item.slots.keys()

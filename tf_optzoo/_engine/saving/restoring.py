@@ -1,67 +1,75 @@
-"""Putting matched state into an optimizer's variables."""
+"""Putting saved state, in our format, into a built optimizer's variables."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Mapping
 
 import numpy as np
 
+from ..options.selection import path_of
 from ..state import held, progress
-from ..state.ledger import ENGINE_SLOTS, Ledger
+from ..state.ledger import Entry, Ledger
 from ..state.optimizer_state import refill
-from ..types import Variable
-from .format import Arrays, Layout, Misfit, slot_key
-from .matching import Match
+from .format import Arrays, Layout, Misfit, Owner, shapes_of, slot_key
+from .matching import Match, needs_converting, of_rule
+from .sources import Source
 
 
-def saved_keys(ledger: Ledger, layout: Layout, match: Match) -> dict[str, Variable]:
-    """The slots and the whole-model state that were saved, by their saved keys."""
-    return {f"state.{saved}": ledger.state[name] for name, saved in match.state.items()} | {
-        slot_key(position, name): slot
-        for entry, position in match.positions.items()
-        for name, slot in entry.slots.items()
-        if layout.variables[position].slots.get(name) == list(slot.shape)
-    }
+def converted(
+    owner: Owner, source: Source, layout: Layout, match: Match, done: int
+) -> dict[Entry, Arrays]:
+    """New values for the slots that were kept under other matrix axes, or under the other rule."""
+    results = {}
+    for entry, position in match.positions.items():
+        item = layout.variables[position]
+        if not (owner.uses_matrices and needs_converting(entry, item)):
+            continue
+        saved = {
+            name: source.read(slot_key(position, name), entry, name, shape)
+            for name, shape in of_rule(item.slots).items()
+        }
+        count = done - int(source.arrays["progress"][position][progress.NAMES.index("joined_at")])
+        if (new := owner.convert_slots(saved, entry.settings.matrix, max(count, 1))) is None:
+            raise Misfit(
+                f"for {path_of(entry.variable)} it holds {item.slots}, and the optimizer keeps "
+                f"{shapes_of(entry.slots)}"
+            )
+        results[entry] = new
+    return results
 
 
-def assign_saved(variables: dict[str, Variable], arrays: Arrays) -> None:
-    # Keras' state has none of the slots that only we keep, and those start afresh.
-    missing = [key for key in variables if key not in arrays]
-    if absent := [key for key in missing if key.rpartition(".")[2] not in ENGINE_SLOTS]:
-        raise Misfit(f"{absent[0]} is missing from it")
-    for key, variable in variables.items():
-        variable.assign(arrays[key] if key in arrays else np.zeros(variable.shape, variable.dtype))
-
-
-def check_checkpoint(ledger: Ledger, layout: Layout, match: Match) -> None:
-    """TensorFlow restores each variable by its own key, so no key may mean something else."""
-    own = ledger.positions()
-    if any(own[entry] != position for entry, position in match.positions.items()):
-        raise Misfit("other layers were trainable when it was saved")
-    if any(name in layout.state and match.state.get(name) != name for name in ledger.state):
-        raise Misfit("its clippers that keep state were in other places")
-
-
-def restore_moved(
-    ledger: Ledger, match: Match, restore_deferred: Callable[[str, Variable], None]
-) -> None:
-    for name, saved in match.state.items():
-        if saved != name:
-            restore_deferred(f"state.{saved}", ledger.state[name])
-
-
-def start_the_rest(ledger: Ledger, layout: Layout, match: Match, arrays: Arrays) -> None:
-    """Write the progress, and start afresh all that was not saved."""
+def assign(ledger: Ledger, source: Source, layout: Layout, match: Match, done: int) -> None:
+    """Fill each variable that was saved, and start the others afresh after `done` updates."""
     table = np.zeros((len(ledger.by_key), len(progress.NAMES)), np.int64)
     joined_at, started, _ = table.T
-    joined_at[:] = arrays.get("counter.iterations", ledger.counters["iterations"].numpy())
+    joined_at[:], saved_table = done, source.arrays["progress"]
     for entry in ledger.entries:
         saved: dict[str, list[int]] = {}
-        if (position := match.positions.get(entry)) is not None:
-            table[entry.row], saved = arrays["progress"][position], layout.variables[position].slots
-        for name in entry.slots.keys() - saved.keys():
-            refill(entry.slots[name], entry.declared[name])
+        if (position := match.positions.get(entry, -1)) >= 0:
+            table[entry.row], saved = saved_table[position], layout.variables[position].slots
+        for name, slot in entry.slots.items():
+            if saved.get(name) == list(slot.shape):
+                source.fill(slot_key(position, name), slot)
+            else:
+                refill(slot, entry.declared[name])
         if started[entry.row] and "moving_average" in entry.slots.keys() - saved.keys():
             started[entry.row] = progress.STARTED_WITHOUT_AVERAGE
             held.assign(entry.slots["moving_average"], entry.variable)
-    for name in ledger.state.keys() - match.state.keys():
-        refill(ledger.state[name], ledger.declared[name])
+    for name, variable in ledger.state.items():
+        if name in match.state:
+            source.fill(f"state.{match.state[name]}", variable)
+        else:
+            refill(variable, ledger.declared[name])
     ledger.progress.write(table)
+
+
+def assign_converted(slots: Mapping[Entry, Arrays]) -> None:
+    for entry, values in slots.items():
+        for name in values.keys() & entry.slots.keys():
+            entry.slots[name].assign(np.array(values[name], entry.dtype))
+    if slots:
+        warnings.warn(
+            f"The saved optimizer state of {len(slots)} variables, such as "
+            f"{path_of(next(iter(slots)).variable)!r}, was kept under other matrix axes or under "
+            "another rule. It has been converted, so their next steps differ from the saved run's.",
+            stacklevel=2,
+        )

@@ -1,41 +1,157 @@
-"""Saved state as it arrives, before it is matched to any variable."""
+"""Saved state as it arrives: in our format, as the list of a Keras optimizer, or in a checkpoint.
 
-from dataclasses import dataclass
-from typing import Any
+Each kind presents itself in our format, so that loading has one path.
+"""
 
+import functools
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import keras
 import numpy as np
 
 from ..keras_private import name_in_file, path_in_file
-from .format import Arrays
+from ..state.ledger import Entry, Ledger
+from ..types import RestoreDeferred, Variable, within
+from . import keras_state
+from .format import Layout, Misfit, Owner, shapes_of, slot_key
+from .matching import Match
 
 _UNDER_SCALER = "/inner_optimizer"
 
 
+class Under(Mapping[str, np.ndarray]):
+    """A store's arrays under a prefix. Each is read or written when its turn comes, not kept."""
+
+    def __init__(self, store: Any, prefix: str = "") -> None:
+        self._store, self._prefix = store, prefix
+
+    @functools.cached_property
+    def _keys(self) -> dict[str, None]:
+        return within(self._prefix, dict.fromkeys(self._store.keys()))
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        if key not in self._keys:
+            raise KeyError(key)
+        return np.array(self._store[self._prefix + key])
+
+    def __setitem__(self, key: str, value: np.ndarray) -> None:
+        self._store[self._prefix + key] = value
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+
 @dataclass(frozen=True)
 class Source:
-    """What a file or a checkpoint holds for one optimizer.
+    """What a file holds for one of our optimizers.
 
     Attributes:
-        arrays: What was saved.
-        writer: The name of the optimizer that saved it, if that is known.
         with_model: Whether the model's weights were loaded from the same file just before.
-        is_checkpoint: Whether TensorFlow restores the variables, and `arrays` is only the header.
         must_fit: Whether state that does not fit is an error, and not skipped with a warning.
     """
 
-    arrays: Arrays
-    writer: str = ""
+    arrays: Mapping[str, np.ndarray]
+    _: KW_ONLY
     with_model: bool = False
-    is_checkpoint: bool = False
     must_fit: bool = False
 
-    @property
-    def is_keras(self) -> bool:
-        """Whether one of Keras' own optimizers saved it."""
-        return "layout" not in self.arrays
+    def algorithm(self, presumed: str) -> str:
+        return Layout.decode(self.arrays).algorithm or presumed
 
-    def as_list(self) -> list[np.ndarray]:
-        return [self.arrays[str(i)] for i in range(len(self.arrays)) if str(i) in self.arrays]
+    def has_slots(self) -> bool:
+        return Layout.decode(self.arrays).built
+
+    def in_our_format(self, owner: Owner, ledger: Ledger) -> "Source":
+        return self
+
+    def kept(self, prefix: str = "") -> Self:
+        """The part whose keys start so, in memory, where it outlives the file."""
+        return replace(
+            self, arrays={k: self.arrays[k] for k in self.arrays if k.startswith(prefix)}
+        )
+
+    def of_inner(self, place: int) -> "Source | None":
+        arrays = Under(self.arrays, f"inner.{place}.")
+        return Source(arrays, with_model=self.with_model) if arrays else None
+
+    def check(self, ledger: Ledger, layout: Layout, match: Match) -> None:
+        """Raise `Misfit` unless all that was matched can be read."""
+        keys = [f"state.{name}" for name in match.state.values()]
+        keys += [
+            slot_key(i, n) for i in match.positions.values() for n in layout.variables[i].slots
+        ]
+        for key in (key for key in keys if key not in self.arrays):
+            raise Misfit(f"{key} is missing from it")
+
+    def read(self, key: str, entry: Entry, name: str, shape: list[int]) -> np.ndarray:
+        return self.arrays[key]
+
+    def fill(self, key: str, variable: Variable) -> None:
+        if key in self.arrays:
+            variable.assign(self.arrays[key])
+
+
+@dataclass(frozen=True)
+class KerasList(Source):
+    """The state of one of Keras' own optimizers, with its name if that is known."""
+
+    writer: str = ""
+
+    def algorithm(self, presumed: str) -> str:
+        if (named := keras_state.algorithm_named(self.writer)) is None:
+            warnings.warn(
+                f"The saved state does not say which of Keras' optimizers wrote it. If it fits, "
+                f"it is taken as that of {presumed}. Call `optimizer.reset()` if that is wrong.",
+                stacklevel=2,
+            )
+        return named or presumed
+
+    def has_slots(self) -> bool:
+        return "2" in self.arrays
+
+    def in_our_format(self, owner: Owner, ledger: Ledger) -> Source:
+        values = [self.arrays[str(i)] for i in range(len(self.arrays)) if str(i) in self.arrays]
+        arrays = keras_state.translate(values, owner, ledger)
+        return Source(arrays, with_model=self.with_model)
+
+
+@dataclass(frozen=True)
+class Checkpoint(Source):
+    """The header of a `tf.train.Checkpoint`. TensorFlow restores each variable by its own key.
+
+    It holds back the values of variables that do not exist yet, until `restore_deferred` asks.
+    """
+
+    restore_deferred: RestoreDeferred
+    _: KW_ONLY
+    must_fit: bool = True  # TensorFlow cannot be told to leave the slots out.
+
+    def check(self, ledger: Ledger, layout: Layout, match: Match) -> None:
+        own = ledger.positions()
+        if any(own[entry] != position for entry, position in match.positions.items()):
+            raise Misfit("other layers were trainable when it was saved")
+        if any(name in layout.state and match.state.get(name) != name for name in ledger.state):
+            raise Misfit("its clippers that keep state were in other places")
+
+    def read(self, key: str, entry: Entry, name: str, shape: list[int]) -> np.ndarray:
+        # TensorFlow has either filled the slot of this name already, or holds the value back.
+        is_kept = shapes_of(entry.slots).get(name) == shape
+        start = entry.slots[name].numpy() if is_kept else np.zeros(shape)
+        holder = keras.Variable(start, dtype=entry.dtype, trainable=False)
+        self.fill(key, holder)
+        return holder.numpy()
+
+    def fill(self, key: str, variable: Variable) -> None:
+        self.restore_deferred(key, variable)
 
 
 def read_store(store: Any) -> Source:
@@ -48,5 +164,7 @@ def read_store(store: Any) -> Source:
         outer = path.removesuffix(_UNDER_SCALER)
         store = store.get(outer + _UNDER_SCALER)
         store = store if len(store.keys()) else store.get(outer)
-    arrays = {key: np.array(store[key]) for key in store.keys()}  # noqa: SIM118
-    return Source(arrays, name_in_file(store), with_model=bool(path))
+    arrays = Under(store)
+    if "layout" in arrays:
+        return Source(arrays, with_model=bool(path))
+    return KerasList(arrays, name_in_file(store), with_model=bool(path))

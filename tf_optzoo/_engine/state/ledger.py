@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
+from ..backends.active import Backend
 from ..options.groups import Settings
-from ..types import Shape, Shares, Slot, Variable
+from ..types import Shape, Shares, Slot, Variable, within
 from .codes import REMAINDER
 from .progress import Progress
 from .storage import Storage
@@ -16,6 +18,11 @@ ENGINE_SLOTS = ("accumulator", "accumulated_rows", "moving_average", REMAINDER)
 def is_overwritten(variable: Variable) -> bool:
     """Float8 layers smuggle a new scale through the gradient."""
     return bool(getattr(variable, "overwrite_with_gradient", False))
+
+
+def prefix_of(owner: Literal["rule"] | int) -> str:
+    """What starts the names of the rule's whole-model state, or of the clipper's at a stage."""
+    return "rule_" if owner == "rule" else f"clip_{owner}_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,16 @@ class Entry:
     def overwritten(self) -> bool:
         return is_overwritten(self.variable)
 
+    @property
+    def is_here(self) -> bool:
+        """Whether this replica updates any of the variable."""
+        return not self.shares or bool(self.shares[Backend.replica_index()])
+
+    @property
+    def rows_here(self) -> range | None:
+        """This replica's rows, if the variable is split."""
+        return self.shares[Backend.replica_index()] if sum(map(bool, self.shares)) > 1 else None
+
 
 class Ledger:
     """Entries by variable and in the model's order, with counters and whole-model state."""
@@ -63,6 +80,9 @@ class Ledger:
     def entries(self) -> Iterable[Entry]:
         """In the order of their rows."""
         return self.by_key.values()
+
+    def state_of(self, owner: Literal["rule"] | int) -> dict[str, Variable]:
+        return within(prefix_of(owner), self.state)
 
     def started_entries(self) -> list[Entry]:
         """Those that have state, and have had a gradient."""

@@ -1,9 +1,7 @@
 """All that one optimizer keeps, and the making of its variables."""
 
 import functools
-import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -11,8 +9,7 @@ import numpy as np
 from keras import ops
 
 from ..backends.active import Backend
-from ..keras_private import counter_of, key_of, list_as_state
-from ..options.groups import Settings
+from ..keras_private import KerasOptimizer, counter_of, key_of, list_as_state
 from ..options.hyperparameters import Hyperparameters
 from ..options.learning_rate import LearningRate
 from ..options.selection import path_of
@@ -21,26 +18,8 @@ from . import progress
 from .codes import Part
 from .held import HeldWeights
 from .ledger import Entry, Ledger
-from .placement import Load, Placement
+from .placement import Newcomer, place
 from .report import Tally
-from .storage import Storage
-
-
-@dataclass(frozen=True)
-class Newcomer:
-    """A variable that has no entry yet, and the state that it is to get."""
-
-    variable: Variable
-    settings: Settings
-    slots: Mapping[str, Slot]
-    storage: Storage
-
-    @property
-    def load(self) -> Load:
-        shape = tuple(self.variable.shape)
-        parts = self.storage.parts(self.slots, shape, compute_dtype(self.variable)).values()
-        size = sum(math.prod(p.slot.shape_for(shape)) * np.dtype(p.dtype).itemsize for p in parts)
-        return Load(size, shape[0] if shape else 1, self.storage.sharding == "rows")
 
 
 class OptimizerState:
@@ -53,20 +32,22 @@ class OptimizerState:
         reports: Whether an update that is run or traced now adds to the `tally`.
     """
 
-    def __init__(self, optimizer: Any, hyperparameters: Hyperparameters, rate: Any) -> None:
+    def __init__(
+        self, optimizer: KerasOptimizer, hyperparameters: Hyperparameters, rate: Any
+    ) -> None:
         self._optimizer = optimizer
         self.hyperparameters = hyperparameters
         self.rate = LearningRate(optimizer, rate)
         self.backend = Backend()
         self.ledger = Ledger()
         self.counter = self.ledger.counters["iterations"] = counter_of(optimizer)
-        self.held = HeldWeights(lambda: int(optimizer.iterations.numpy()))
+        self.held = HeldWeights(lambda: int(self.counter.numpy()))
         self.own: list[tuple[Variable, Any]] = []
         self.has_kernels = False
         self.is_traced = False
         self.reports = False
         self.tally: Tally | None = None
-        self._placement: Placement | None = None
+        self._bytes_by_replica: list[int] = []
 
     def key(self, variable: Variable) -> Hashable:
         return key_of(self._optimizer, variable)
@@ -84,13 +65,13 @@ class OptimizerState:
         self.ledger.counters[name] = self._add_central(name, (), 0, "int")
 
     def add_entries(self, newcomers: Sequence[Newcomer]) -> None:
-        loads = {i: new.load for i, new in enumerate(newcomers) if new.storage.sharding}
-        shares = {}
-        if loads and (replicas := self.backend.shard_count()) > 1:
-            self._placement = self._placement or Placement(replicas)
-            shares = dict(zip(loads, self._placement.place(list(loads.values())), strict=True))
-        for i, new in enumerate(newcomers):
-            self._add_entry(new, shares.get(i, ()))
+        shares: dict[Newcomer, Shares] = {}
+        divided = [new for new in newcomers if new.storage.sharding]
+        if divided and (replicas := self.backend.shard_count()) > 1:
+            self._bytes_by_replica = self._bytes_by_replica or [0] * replicas
+            shares = place(divided, self._bytes_by_replica)
+        for new in newcomers:
+            self._add_entry(new, shares.get(new, ()))
 
     def _add_entry(self, new: Newcomer, shares: Shares) -> None:
         ledger, variable, storage = self.ledger, new.variable, new.storage

@@ -1,45 +1,50 @@
 """With `shard_state`, which replica keeps the state of which rows of each variable."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..types import Shares
+import numpy as np
+
+from ..options.groups import Settings
+from ..types import Shares, Slot, Variable, compute_dtype
+from .storage import Storage
 
 # A variable with less than this part of a replica's fair load is not worth splitting.
 _SMALL_PART = 1 / 8
 
 
-@dataclass(frozen=True)
-class Load:
-    """One variable's state."""
+@dataclass(frozen=True, eq=False)
+class Newcomer:
+    """A variable that has no entry yet, and the state that it is to get."""
 
-    size: int
-    rows: int
-    may_split: bool
+    variable: Variable
+    settings: Settings
+    slots: Mapping[str, Slot]
+    storage: Storage
+
+    @property
+    def size(self) -> int:
+        """The bytes of that state."""
+        shape = tuple(self.variable.shape)
+        parts = self.storage.parts(self.slots, shape, compute_dtype(self.variable)).values()
+        return sum(math.prod(p.slot.shape_for(shape)) * np.dtype(p.dtype).itemsize for p in parts)
 
 
-class Placement:
-    """Large variables are split evenly if they may be. Each other one goes to one replica."""
+def place(newcomers: Sequence[Newcomer], held: list[int]) -> dict[Newcomer, Shares]:
+    """Split large variables evenly if they may be, and give each other to the lightest replica.
 
-    def __init__(self, replicas: int) -> None:
-        self._held = [0] * replicas
-
-    def place(self, loads: Sequence[Load]) -> list[Shares]:
-        fair = (sum(self._held) + sum(load.size for load in loads)) / len(self._held)
-        shares = {}
-        for i, load in sorted(enumerate(loads), key=lambda item: -item[1].size):
-            splits = load.may_split and load.size > _SMALL_PART * fair
-            shares[i] = self._evenly(load) if splits else self._to_the_lightest(load)
-            for replica, rows in enumerate(shares[i]):
-                self._held[replica] += load.size * len(rows) // load.rows
-        return [shares[i] for i in range(len(loads))]
-
-    def _evenly(self, load: Load) -> Shares:
-        count = len(self._held)
-        return tuple(
-            range(load.rows * i // count, load.rows * (i + 1) // count) for i in range(count)
-        )
-
-    def _to_the_lightest(self, load: Load) -> Shares:
-        lightest = self._held.index(min(self._held))
-        return tuple(range(load.rows * (i == lightest)) for i in range(len(self._held)))
+    `held` has each replica's bytes so far, and is kept up to date.
+    """
+    count, shares = len(held), {}
+    fair = (sum(held) + sum(new.size for new in newcomers)) / count
+    for new in sorted(newcomers, key=lambda new: -new.size):
+        rows, lightest = (*new.variable.shape, 1)[0], held.index(min(held))
+        if new.storage.sharding == "rows" and new.size > _SMALL_PART * fair:
+            own = [range(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+        else:
+            own = [range(rows * (i == lightest)) for i in range(count)]
+        shares[new] = tuple(own)
+        for replica, share in enumerate(own):
+            held[replica] += new.size * len(share) // rows
+    return shares

@@ -15,9 +15,8 @@ def ruled(operands: Operands, gradient: Tensor, old: Tensors) -> Tensors:
     weight = slots.pop("weight")
     gradient = gradient_pass.penalized(operands, gradient, weight)
     undecayed = Step(**vars(step) | {"weight_decay": 0.0})
-    moved, new = operands.rule.update(gradient, weight, dict(slots), undecayed)
-    operands.rule.check_names("update", new, slots)
-    descent = weight - moved
+    new = operands.rule.apply(gradient, weight, slots, undecayed)
+    descent = weight - new["weight"]
     if options.cautious_updates:
         descent = _where_it_descends(descent, gradient)
     if operands.plan.decays:
@@ -25,7 +24,7 @@ def ruled(operands: Operands, gradient: Tensor, old: Tensors) -> Tensors:
         if options.cautious_decay:
             decay = decay * ops.cast(ops.sign(descent) * weight >= 0, decay.dtype)
         weight = weight - decay
-    return {"weight": weight - descent} | slots | new
+    return new | {"weight": weight - descent}
 
 
 def _where_it_descends(descent: Tensor, gradient: Tensor) -> Tensor:

@@ -1,96 +1,84 @@
-"""The last pass for a subclass that overrides `update_step`, in three parts as Keras has it.
+"""The update of a subclass that overrides `update_step`, whose last pass is in three parts.
 
-Before the override come accumulation, clipping and decay. It may then call the rule, through
-`super().update_step`. After it come the constraint and the moving average.
+As in Keras, accumulation, clipping and decay come before the override. It may then call the rule,
+through `super().update_step`. After it come the constraint, the moving average and the count.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from keras import ops
 
-from ..backends.active import Backend
 from ..options.hyperparameters import as_scalar
 from ..state.ledger import Entry
-from ..types import Call, Kernel, Refs, Tensor, Tensors, Variable, prefixed, within
+from ..state.optimizer_state import OptimizerState
+from ..types import Inputs, Refs, Tensor, Tensors, Variable
 from . import gradient_pass, reporting, weight_pass
 from .operands import Operands
 from .pipeline import Update
-from .step_table import rule_scalars
+from .plan import Options
+from .step_table import Layout, count_update, rule_scalars
 
 
-class CustomStep:
-    """Made before the `Update`, so that it sees the counts and the state that the update found."""
+class CustomUpdate(Update):
+    def __init__(
+        self,
+        state: OptimizerState,
+        options: Options,
+        gradients: Mapping[Entry, Tensor],
+        update_step: Callable[[Tensor, Variable, Tensor], None],
+    ) -> None:
+        super().__init__(state, options, gradients)
+        self._update_step = update_step
 
-    def __init__(self, iterations: Variable, rule_state: dict[str, Variable]) -> None:
-        self._found = prefixed("found.", {n: ops.copy(v.value) for n, v in rule_state.items()})
-        self._found["iteration"] = iterations.value + 1
-        self._touched: dict[Entry, Tensors] = {}
+    def run(self, varying: Tensors) -> None:
+        # The rule's scalars are worked out again, from the state that this update found.
+        self._found = {n: ops.copy(v.value) for n, v in self.state.ledger.state_of("rule").items()}
+        super().run(varying)
 
-    def run(self, update: Update, update_step: Callable[[Tensor, Variable, Tensor], None]) -> None:
-        self._update, state = update, update.state
-        entries = [entry for entry in update.gradients if not entry.overwritten]
-        update.run(weight_pass.update, [entry for entry in update.gradients if entry.overwritten])
-        own = [variable for variable, _ in state.own]
-        # Keras' `update_step` sees the number of updates that came before this one.
-        counted = ops.copy(state.counter.value)
-        _set(state.backend, state.counter, self._found["iteration"] - 1)
-        try:
-            prepared = dict(zip(entries, update.run(_before, entries), strict=True))
-            update.report(prepared)
-            for entry, given in prepared.items():
-                self._touched[entry] = {name: given[name] for name in given.keys() & {"touched"}}
-                if "gradient" not in given:
-                    continue
-                call = functools.partial(
-                    update_step, given["gradient"], entry.variable, given["learning_rate"]
-                )
-                if "moves" in given:
-                    written = [entry.variable, *entry.stored.values(), *own]
-                    state.backend.run_if(given["moves"], _without_result(call), written)
-                else:
-                    call()
-        finally:
-            _set(state.backend, state.counter, counted)
-        jobs = [
-            update.job(_after, e, (update.gradients[e].values is not None,), self._touched[e])
-            for e in entries
-        ]
-        update.run_jobs(jobs)
+    def _write(self) -> None:
+        state = self.state
+        self._pass(weight_pass.update, [entry for entry in self.inputs if entry.overwritten])
+        prepared = self._pass(_before, [entry for entry in self.inputs if not entry.overwritten])
+        self._report(prepared)
+        for entry, given in prepared.items():
+            self.inputs[entry] = replace(self.inputs[entry], touched=given.get("touched"))
+            if not given:
+                continue
+            call = functools.partial(self._override, entry, given)
+            if "moves" in given:
+                written = [entry.variable, *entry.stored.values(), *(v for v, _ in state.own)]
+                state.backend.run_if(given["moves"], call, written)
+            else:
+                call()
+        self._pass(_after, prepared)
+        self._once(_count, {"iterations": state.counter}, {})
+
+    def _override(self, entry: Entry, given: Tensors) -> None:
+        self._update_step(given["gradient"], entry.variable, given["learning_rate"])
 
     def run_rule(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
         """What `super().update_step` does inside the override."""
-        update = self._update
-        entry = update.state.entry(variable)
-        inputs = self._found | self._touched[entry]
-        inputs["gradient"] = ops.reshape(ops.convert_to_tensor(gradient), entry.shape)
-        inputs["learning_rate"] = as_scalar(learning_rate, entry.dtype)
-        update.run_jobs([update.job(_rule, entry, (), inputs)])
-
-
-def _without_result(function: Callable[[], object]) -> Callable[[], None]:
-    def call() -> None:
-        function()
-
-    return call
-
-
-def _set(backend: Backend, variable: Variable, value: Tensor) -> None:
-    backend.run(Call(Kernel(_assign), {"variable": variable}, {"value": value}, jit=False))
+        entry = self.state.entry(variable)
+        call = self._call(_rule, entry)
+        inputs = replace(
+            call.inputs,
+            gradient=ops.reshape(ops.convert_to_tensor(gradient), entry.shape),
+            step={"learning_rate": as_scalar(learning_rate, entry.dtype)},
+            gate={"iteration": self.state.counter.value + 1},
+            found=self._found,
+        )
+        self.state.backend.run_all([replace(call, inputs=inputs)])
 
 
 # Kernels.
 
 
-def _assign(refs: Refs, inputs: Tensors) -> Tensors:
-    refs["variable"].write(inputs["value"])
-    return {}
-
-
 def _before(operands: Operands) -> Tensors:
     if not weight_pass.has_gradient(operands):
         return {}
-    old, accumulators = operands.read(), gradient_pass.accumulated(operands)
+    old, (operands, accumulators) = operands.read(), gradient_pass.accumulated(operands)
     gradient, weight, _ = weight_pass.arguments(operands, gradient_pass.clipped(operands), old)
     report = reporting.of_gradient(operands) if operands.options.reports else {}
     if operands.plan.decays:
@@ -101,30 +89,36 @@ def _before(operands: Operands) -> Tensors:
         "gradient": gradient,
         "learning_rate": operands.scalars.step["learning_rate"],
         "moves": operands.scalars.gate.get("moves"),
-        "touched": operands.step.touched,
+        "touched": operands.inputs.touched,
     }
     return report | {name: x for name, x in outputs.items() if x is not None}
 
 
 def _rule(operands: Operands) -> Tensors:
     # The rule's scalars may depend on the learning rate, which the override has chosen.
-    inputs, scalars = operands.inputs, operands.scalars
-    scalars.step["learning_rate"] = inputs["learning_rate"]
-    state = {name: operands.cast(x) for name, x in within("found.", inputs).items()}
-    scalars.rule.update(rule_scalars(operands.rule, scalars.step, inputs["iteration"], state, {}))
+    inputs, rule = operands.inputs, operands.rule
+    step = operands.scalars.step | inputs.step
+    found = {name: operands.cast(x) for name, x in inputs.found.items()}
+    own = rule_scalars(rule, step, inputs.gate["iteration"], found, {})
+    scalars = replace(operands.scalars, step=step, rule=own)
     old = operands.read()
     slots = {name: x for name, x in old.items() if name != "weight"}
-    new = weight_pass.ruled(operands, operands.cast(inputs["gradient"]), old["weight"], slots)
+    gradient = operands.cast(inputs.gradient)
+    new = rule.apply(gradient, old["weight"], slots, operands.step_from(scalars))
     operands.write(weight_pass.on_touched_rows(operands, new, old))
     return {}
 
 
-def _after(operands: Operands, had_gradient: bool) -> Tensors:
-    old, new = operands.read(), {}
-    plan, may_move = operands.plan, had_gradient or operands.options.accumulation_steps
-    if may_move and (plan.constraint or plan.settings.group_lasso):
+def _after(operands: Operands) -> Tensors:
+    old, new, plan = operands.read(), {}, operands.plan
+    if weight_pass.has_gradient(operands) and (plan.constraint or plan.settings.group_lasso):
         weight = weight_pass.constrained(operands, old["weight"])
         new = {"weight": operands.where("moves", weight, old["weight"])}
         new = weight_pass.on_touched_rows(operands, new, old)
     operands.write(new | weight_pass.with_average(operands, new.get("weight", old["weight"])))
+    return {}
+
+
+def _count(layout: Layout, dtype: str, refs: Refs, inputs: Inputs) -> Tensors:
+    count_update(refs, layout.read(inputs, dtype).gate)
     return {}

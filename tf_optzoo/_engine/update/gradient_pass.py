@@ -7,16 +7,16 @@ from keras import ops
 
 from ..formulas import norm
 from ..options.clipper import GlobalClipper, TensorClipper
-from ..types import Tensor, Tensors, within
+from ..types import Tensor, Tensors
 from .operands import Operands
 
 
 def summed(operands: Operands) -> Tensor:
     """The unscaled gradient, plus what has accumulated."""
     options = operands.options
-    if "gradient" not in operands.inputs:
+    if operands.inputs.gradient is None:
         return operands.refs["accumulator"].read()
-    gradient = operands.cast(operands.inputs["gradient"])
+    gradient = operands.cast(operands.inputs.gradient)
     if options.loss_scale:
         gradient = gradient / options.loss_scale
     if options.accumulation_steps:
@@ -37,13 +37,12 @@ def clipped(operands: Operands, before_stage: int | None = None) -> Tensor:
         if stage == before_stage:
             break
         if isinstance(clipper, GlobalClipper):
-            gradient = gradient * operands.cast(operands.inputs[f"factor.{stage}"])
+            gradient = gradient * operands.cast(operands.inputs.factors[stage])
         elif isinstance(clipper, TensorClipper):
             weight = (
                 operands.cast(operands.refs["weight"].read()) if clipper.needs_weights else None
             )
-            current = clipper.at(within(f"clip_{stage}.", operands.scalars.step))
-            gradient = current.clip(gradient, weight)
+            gradient = clipper.at(operands.scalars.for_clipper(stage)).clip(gradient, weight)
     return gradient
 
 
@@ -56,16 +55,16 @@ def penalized(operands: Operands, gradient: Tensor, weight: Tensor) -> Tensor:
     return gradient
 
 
-def accumulated(operands: Operands) -> Tensors:
-    """The accumulating slots after this call. It also marks the rows of the whole cycle."""
+def accumulated(operands: Operands) -> tuple[Operands, Tensors]:
+    """The operands with the touched rows of the whole cycle, and the new accumulating slots."""
     if not operands.options.accumulation_steps:
-        return {}
-    kept = {"accumulator": summed(operands)}
+        return operands, {}
+    inputs, kept = operands.inputs, {"accumulator": summed(operands)}
     if "accumulated_rows" in operands.refs:
-        now = operands.cast(operands.inputs.get("touched", "gradient" in operands.inputs))
-        kept["accumulated_rows"] = operands.refs["accumulated_rows"].read() + now
-        operands.step.touched = kept["accumulated_rows"] > 0
-    return {name: operands.where("due", ops.zeros_like(x), x) for name, x in kept.items()}
+        now = inputs.gradient is not None if inputs.touched is None else inputs.touched
+        kept["accumulated_rows"] = operands.refs["accumulated_rows"].read() + operands.cast(now)
+        operands = operands.touching(kept["accumulated_rows"] > 0)
+    return operands, {name: operands.where("due", ops.zeros_like(x), x) for name, x in kept.items()}
 
 
 # Kernels that only read.

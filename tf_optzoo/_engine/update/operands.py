@@ -2,29 +2,28 @@
 
 import functools
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 from keras import ops
 
 from ..state.ledger import ENGINE_SLOTS
-from ..types import Kernel, Refs, Step, Tensor, Tensors, within
+from ..types import Inputs, Refs, Step, Tensor, Tensors
 from .plan import Plan
 from .step_table import Layout, Scalars
 from .views import Coded, Share
 
 
 class Operands:
-    """One variable's weight, state, gradient and scalars, inside a kernel.
+    """One variable's gradient and scalars inside a kernel, and `refs` to its weight and slots."""
 
-    Attributes:
-        refs: The `weight`, and its slots.
-        inputs: The parts of the `Gradient`, the scalars, each global clipper's `factor.<stage>`,
-            and the rule's new whole-model `state.<name>`.
-    """
-
-    def __init__(self, plan: Plan, layout: Layout | None, refs: Refs, inputs: Tensors) -> None:
+    def __init__(self, plan: Plan, layout: Layout | None, refs: Refs, inputs: Inputs) -> None:
         self.plan, self.options, self.rule = plan, plan.options, plan.options.rule
-        self.inputs, self._layout = inputs, layout
+        self.inputs, self._layout, self._stored = inputs, layout, refs
         self.refs = self._as_floats(refs)
+
+    def touching(self, rows: Tensor) -> "Operands":
+        """The same, with another mask of touched rows."""
+        return Operands(self.plan, self._layout, self._stored, replace(self.inputs, touched=rows))
 
     @functools.cached_property
     def scalars(self) -> Scalars:
@@ -33,15 +32,17 @@ class Operands:
 
     @functools.cached_property
     def step(self) -> Step:
-        new_state = {name: self.cast(x) for name, x in within("state.", self.inputs).items()}
-        return self.scalars.for_rule(
+        return self.step_from(self.scalars)
+
+    def step_from(self, scalars: Scalars) -> Step:
+        return scalars.for_rule(
             self.rule,
-            state=new_state or self.scalars.old_state,
-            previous_state=self.scalars.old_state,
+            state={n: self.cast(x) for n, x in self.inputs.state.items()} or scalars.old_state,
+            previous_state=scalars.old_state,
             layer_adaptation=self.plan.settings.layer_adaptation,
             matrix=self.plan.settings.matrix,
-            transformed=self.inputs.get("transformed"),
-            touched=self.inputs.get("touched"),
+            transformed=self.inputs.transformed,
+            touched=self.inputs.touched,
         )
 
     def cast(self, x: Tensor) -> Tensor:
@@ -55,7 +56,7 @@ class Operands:
     def read(self) -> Tensors:
         """The weight and the rule's slots, or the gradient's rows of them."""
         values = {
-            name: ref.read_rows(self.inputs["rows"]) if self._is_by_rows(name) else ref.read()
+            name: ref.read_rows(self.inputs.rows) if self._is_by_rows(name) else ref.read()
             for name, ref in self.refs.items()
             if name not in ENGINE_SLOTS
         }
@@ -64,7 +65,7 @@ class Operands:
     def write(self, values: Tensors) -> None:
         for name, value in values.items():
             if self._is_by_rows(name):
-                self.refs[name].write_rows(self.inputs["rows"], value)
+                self.refs[name].write_rows(self.inputs.rows, value)
             else:
                 self.refs[name].write(value)
 
@@ -82,22 +83,16 @@ class Operands:
         return {"weight": refs["weight"]} | refs
 
     def _is_by_rows(self, name: str) -> bool:
-        return "rows" in self.inputs and self.plan.follows_rows(name)
+        return self.inputs.rows is not None and self.plan.follows_rows(name)
 
 
-def kernel_of(
-    body: Callable[..., Tensors], plan: Plan, layout: Layout | None, *constants: Hashable
-) -> Kernel:
-    """The kernel that calls `body(operands, *constants)`."""
-    return Kernel(_with_operands, (body, plan, layout, constants))
-
-
-def _with_operands(
+def with_operands(
     body: Callable[..., Tensors],
     plan: Plan,
     layout: Layout | None,
     constants: tuple[Hashable, ...],
     refs: Refs,
-    inputs: Tensors,
+    inputs: Inputs,
 ) -> Tensors:
+    """The kernel of every pass over the weights."""
     return body(Operands(plan, layout, refs, inputs), *constants)

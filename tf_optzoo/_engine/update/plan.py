@@ -7,12 +7,12 @@ from typing import Any, Literal, Self
 
 import keras
 
+from ..keras_private import xla_is_usable
 from ..options.clipper import Clipper
 from ..options.groups import Settings
 from ..state.ledger import Entry
 from ..state.storage import Storage
 from ..types import Step, Tensor, Tensors, Variable
-from .sharding import rows_here
 
 # A user's constraint may hold any op, and XLA would fail with the update half made.
 _COMPILABLE_CONSTRAINTS = (
@@ -23,6 +23,11 @@ _COMPILABLE_CONSTRAINTS = (
     keras.constraints.UnitNorm,
 )
 JitCompile = Literal["auto", True, False]
+
+
+def resolved(jit_compile: JitCompile) -> JitCompile:
+    """`False` for `"auto"` where Keras would not use XLA either."""
+    return False if jit_compile == "auto" and not xla_is_usable() else jit_compile
 
 
 def compiles(jit_compile: JitCompile, variable: Variable = None) -> bool:
@@ -72,6 +77,12 @@ class Rule:
     ignores_zeros: bool
     stacked: tuple[Callable[..., Tensor], Callable[[Tensor], Tensor]] | None = None
 
+    def apply(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
+        """The new `weight` and all the slots."""
+        weight, new = self.update(gradient, weight, dict(slots), step)
+        self.check_names("update", new, slots)
+        return {"weight": weight} | slots | new
+
     def check_names(self, hook: str, returned: Tensors, declared: Tensors) -> None:
         if unknown := returned.keys() - declared.keys():
             raise ValueError(
@@ -86,6 +97,8 @@ class Options:
 
     Attributes:
         rule_only: Whether this is a direct call of `update_step`, which counts no update.
+        custom: Whether a subclass's `update_step` writes the weights. It takes dense gradients,
+            and sees the count of the updates before this one.
         flushes: Whether this ends an accumulation early, with no new gradient.
         rounds: Whether anything may be rounded stochastically.
     """
@@ -104,6 +117,7 @@ class Options:
     cautious_decay: bool = False
     rounds: bool = False
     rule_only: bool = False
+    custom: bool = False
     flushes: bool = False
     reports: bool = False
 
@@ -160,14 +174,14 @@ class Plan:
             entry.overwritten,
             frozenset(name for name, slot in slots if slot.axes_for(entry.shape)[:1] == (0,)),
             entry.storage,
-            rows_here(entry),
+            entry.rows_here,
         )
 
     @property
     def by_rows(self) -> bool:
         """Whether a sparse gradient can leave the other rows unread."""
         options, settings = self.options, self.settings
-        if options.accumulation_steps or options.use_ema or self.overwritten:
+        if options.accumulation_steps or options.use_ema or options.custom or self.overwritten:
             return False
         if self.share is not None or not self.storage.keeps_rows_apart:
             return False
@@ -178,26 +192,3 @@ class Plan:
 
     def follows_rows(self, name: str) -> bool:
         return name == "weight" or name in self.row_slots
-
-
-@dataclass(frozen=True)
-class Gradient:
-    """A variable's gradient: dense, or the `values` of some distinct `rows`.
-
-    A dense one that was sparse may have a mask of the rows that it `touched`.
-    """
-
-    values: Tensor = None
-    rows: Tensor = None
-    touched: Tensor = None
-
-    def within(self, share: range) -> "Gradient":
-        """These rows of a dense gradient."""
-        whole = {"values": self.values, "touched": self.touched}
-        return Gradient(
-            **{n: x[share.start : share.stop] for n, x in whole.items() if x is not None}
-        )
-
-    def as_inputs(self) -> Tensors:
-        inputs = {"gradient": self.values, "rows": self.rows, "touched": self.touched}
-        return {name: x for name, x in inputs.items() if x is not None}

@@ -6,17 +6,17 @@ Scalars are packed into two tensors, because each argument of a kernel has a cos
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import keras
 import numpy as np
 from keras import ops
 
 from ..options.declaration import STEP_CONTEXT
-from ..state.ledger import Entry
+from ..state.ledger import Entry, prefix_of
 from ..state.optimizer_state import OptimizerState
 from ..state.progress import STARTED_WITHOUT_AVERAGE, ProgressRef
-from ..types import Call, Kernel, Refs, Step, Tensor, Tensors, within
+from ..types import Call, Inputs, Kernel, Refs, Step, Tensor, Tensors, prefixed, within
 from .plan import Options, Rule, compiles
 
 # Whose a scalar is. `step` is what the engine tells the rule, and `gate` what it keeps to itself.
@@ -29,13 +29,6 @@ class Column(NamedTuple):
     is_flag: bool
 
 
-class Packing(NamedTuple):
-    """The columns of a vector that all variables share, or of a row for each of them."""
-
-    is_shared: bool
-    columns: tuple[Column, ...]
-
-
 @dataclass(frozen=True)
 class Scalars:
     """One variable's scalars inside a kernel, by owner."""
@@ -45,21 +38,26 @@ class Scalars:
     rule: Tensors
     old_state: Tensors
 
+    def for_clipper(self, stage: int) -> Tensors:
+        return within(prefix_of(stage), self.step)
+
     def for_rule(self, rule: Rule, **context: Any) -> Step:
         return Step(**{**rule.constants, **self.step, **self.rule, **context})
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The columns of the vector that all variables share, and of the row that each has."""
+
     shared: tuple[Column, ...]
     own: tuple[Column, ...]
 
-    def read(self, inputs: Tensors, dtype: str) -> Scalars:
-        scalars = Scalars({}, {}, {}, {})
-        for columns, packed in ((self.shared, inputs["shared"]), (self.own, inputs["own"])):
+    def read(self, inputs: Inputs, dtype: str) -> Scalars:
+        owned: dict[str, Tensors] = {owner: {} for owner in get_args(Owner)}
+        for columns, packed in ((self.shared, inputs.shared), (self.own, inputs.own)):
             for column, value in zip(columns, ops.unstack(ops.cast(packed, dtype)), strict=True):
-                getattr(scalars, column.owner)[column.name] = value > 0 if column.is_flag else value
-        return scalars
+                owned[column.owner][column.name] = value > 0 if column.is_flag else value
+        return Scalars(**owned)
 
 
 @dataclass(frozen=True)
@@ -75,15 +73,14 @@ class StepTable:
     rows: Sequence[Tensor]
     alike: Sequence[int]
 
-    def inputs(self, entry: Entry | None = None) -> Tensors:
-        row = -1 if entry is None else self.alike[entry.row]
-        return {"shared": self.shared, "own": self.rows[row]}
+    def row(self, entry: Entry | None) -> Tensor:
+        return self.rows[-1 if entry is None else self.alike[entry.row]]
 
 
 def tick(
-    state: OptimizerState, options: Options, with_gradient: Iterable[Entry], scalars: Tensors
+    state: OptimizerState, options: Options, with_gradient: Iterable[Entry], inputs: Inputs
 ) -> StepTable:
-    """Count the call. `scalars` has the hyperparameters that vary, and any `nonfinite` flags."""
+    """Count the call. `inputs` has the hyperparameters that vary, and any `nonfinite` flags."""
     ledger, backend = state.ledger, state.backend
     rows = {entry.row for entry in with_gradient}
     settings = [
@@ -92,21 +89,24 @@ def tick(
     ]
     alike = ledger.progress.classes(settings) if backend.batches_calls else range(len(settings))
     variables = ledger.counters | ledger.progress.variables()
-    variables |= {name: v for name, v in ledger.state.items() if name.startswith("rule_")}
+    variables |= prefixed(prefix_of("rule"), ledger.state_of("rule"))
     if state.hyperparameters.vector is not None:
         variables["hyperparameters"] = state.hyperparameters.vector
     kernel = Kernel(_tick, (options, ledger.dtype, tuple(settings)))
-    packed = backend.run(Call(kernel, variables, scalars, compiles(options.jit_compile)))
+    packed = backend.run(Call(kernel, variables, inputs, compiles(options.jit_compile)))
     own, shared = sorted(packed)
-    return StepTable(
-        Layout(shared.columns, own.columns), packed[shared], ops.unstack(packed[own]), alike
-    )
+    return StepTable(Layout(shared[1], own[1]), packed[shared], ops.unstack(packed[own]), alike)
 
 
-def hyperparameters_now(numbers: Sequence[str], refs: Refs, inputs: Tensors) -> Tensors:
+def count_update(refs: Refs, gates: Tensors) -> None:
+    done = refs["iterations"].read()
+    refs["iterations"].write(done + ops.cast(gates.get("applies", 1), done.dtype))
+
+
+def hyperparameters_now(numbers: Sequence[str], refs: Refs, inputs: Inputs) -> Tensors:
     """In a kernel, the elements of the hyperparameter vector, and the inputs that vary."""
     values = ops.unstack(refs["hyperparameters"].read()[:, 0]) if numbers else []
-    return dict(zip(numbers, values, strict=True)) | within("varying.", inputs)
+    return dict(zip(numbers, values, strict=True)) | inputs.step
 
 
 def rule_scalars(
@@ -133,8 +133,8 @@ def _tick(
     dtype: str,
     settings: tuple[tuple[float, float | None, bool], ...],
     refs: Refs,
-    inputs: Tensors,
-) -> dict[Packing, Tensor]:
+    inputs: Inputs,
+) -> dict[Any, Tensor]:
     def constant(values: Any, kind: str = dtype) -> Tensor:
         return ops.convert_to_tensor(np.array(values, kind), kind)
 
@@ -144,8 +144,8 @@ def _tick(
     multipliers, decays, given = zip(*settings, strict=True)
     gates, moves = _gates(options, refs, inputs, constant(given, "bool"))
     done = refs["iterations"].read()
-    if not options.rule_only:
-        refs["iterations"].write(done + ops.cast(gates.get("applies", 1), done.dtype))
+    if not (options.rule_only or options.custom):
+        count_update(refs, gates)
     progress = ProgressRef("started", refs)
     started = progress.read()
     progress.write(ops.where(moves, ops.ones_like(started), started))
@@ -176,7 +176,7 @@ def _tick(
         )
     if options.ema_overwrite_frequency:
         gates["average_overwrites"] = (done + 1) % options.ema_overwrite_frequency == 0
-    state = {name: ref.read() for name, ref in within("rule_", refs).items()}
+    state = {name: ref.read() for name, ref in within(prefix_of("rule"), refs).items()}
     own = rule_scalars(options.rule, step, done + 1, state, refs)
     scalars = Scalars(
         gates,
@@ -187,7 +187,7 @@ def _tick(
     return _packed(scalars, dtype, len(settings) + 1)
 
 
-def _gates(options: Options, refs: Refs, inputs: Tensors, given: Tensor) -> tuple[Tensors, Tensor]:
+def _gates(options: Options, refs: Refs, inputs: Inputs, given: Tensor) -> tuple[Tensors, Tensor]:
     """Whether an update is `due` and whether it `applies`; and which variables it moves."""
     if not options.may_pass:
         return {}, given
@@ -201,14 +201,14 @@ def _gates(options: Options, refs: Refs, inputs: Tensors, given: Tensor) -> tupl
         pending.write(given & ~due)
         gates = {"due": due, "calls": ops.maximum(calls, 1)}
     applies = due
-    if "nonfinite" in inputs:
-        applies = due & ops.all(inputs["nonfinite"] == 0)
+    if inputs.each:
+        applies = due & ops.all(inputs.each["nonfinite"] == 0)
         skipped = refs["skipped_updates"].read()
         refs["skipped_updates"].write(skipped + ops.cast(due & ~applies, skipped.dtype))
     return gates | {"applies": applies}, given & applies
 
 
-def _packed(scalars: Scalars, dtype: str, rows: int) -> dict[Packing, Tensor]:
+def _packed(scalars: Scalars, dtype: str, rows: int) -> dict[Any, Tensor]:
     """The keys carry the layout out of the trace."""
     shared: dict[Column, Tensor] = {}
     own: dict[Column, Tensor] = {}
@@ -221,6 +221,6 @@ def _packed(scalars: Scalars, dtype: str, rows: int) -> dict[Packing, Tensor]:
             else:
                 shared[column] = value
     return {
-        Packing(True, tuple(shared)): ops.stack(list(shared.values())),
-        Packing(False, tuple(own)): ops.stack(list(own.values()), axis=1),
+        ("shared", tuple(shared)): ops.stack(list(shared.values())),
+        ("own", tuple(own)): ops.stack(list(own.values()), axis=1),
     }

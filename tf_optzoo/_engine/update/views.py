@@ -11,7 +11,7 @@ from ..types import Ref, Tensor
 
 
 @dataclass(frozen=True)
-class Share:
+class Share(Ref):
     """The rows of a weight that this replica updates."""
 
     whole: Ref
@@ -24,12 +24,6 @@ class Share:
         old = self.whole.read()
         pieces = [old[: self.rows.start], ops.cast(value, old.dtype), old[self.rows.stop :]]
         self.whole.write(ops.concatenate(pieces))
-
-    def read_rows(self, rows: Tensor) -> Tensor:
-        raise NotImplementedError("A variable that is split takes dense gradients.")
-
-    def write_rows(self, rows: Tensor, value: Tensor) -> None:
-        raise NotImplementedError("A variable that is split takes dense gradients.")
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,6 @@ def arguments(operands: Operands, gradient: Tensor, old: Tensors) -> tuple[Tenso
     return gradient, weight, slots
 
 
-def ruled(operands: Operands, gradient: Tensor, weight: Tensor, slots: Tensors) -> Tensors:
-    weight, new = operands.rule.update(gradient, weight, dict(slots), operands.step)
-    operands.rule.check_names("update", new, slots)
-    return {"weight": weight} | slots | new
-
-
 def constrained(operands: Operands, weight: Tensor) -> Tensor:
     plan = operands.plan
     if plan.settings.group_lasso:
@@ -36,7 +30,7 @@ def constrained(operands: Operands, weight: Tensor) -> Tensor:
 
 def on_touched_rows(operands: Operands, new: Tensors, old: Tensors) -> Tensors:
     """Under `lazy`, put back the rows that a gradient of all rows did not touch."""
-    touched = operands.step.touched
+    touched = operands.inputs.touched
     if not operands.options.lazy or touched is None:
         return new
 
@@ -65,18 +59,18 @@ def _ema_momentum(operands: Operands) -> Tensor:
 
 
 def has_gradient(operands: Operands) -> bool:
-    return "gradient" in operands.inputs or bool(operands.options.accumulation_steps)
+    return operands.inputs.gradient is not None or bool(operands.options.accumulation_steps)
 
 
 def _moved(operands: Operands, old: Tensors) -> Tensors:
-    accumulators = gradient_pass.accumulated(operands)
+    operands, accumulators = gradient_pass.accumulated(operands)
     gradient = gradient_pass.clipped(operands)
 
     def updated() -> Tensors:
         if operands.options.cautious_updates or operands.options.cautious_decay:
             new = caution.ruled(operands, gradient, old)
         else:
-            new = ruled(operands, *arguments(operands, gradient, old))
+            new = operands.rule.apply(*arguments(operands, gradient, old), operands.step)
         return new | {"weight": constrained(operands, new["weight"])}
 
     if operands.options.accumulation_steps and operands.rule.costly:
@@ -89,7 +83,7 @@ def _moved(operands: Operands, old: Tensors) -> Tensors:
 def _overwritten(operands: Operands) -> Tensors:
     """A float8 layer's scale: the largest that was proposed since the last update."""
     old, new = operands.cast(operands.refs["weight"].read()), {}
-    value = operands.cast(operands.inputs["gradient"]) if "gradient" in operands.inputs else None
+    value = None if operands.inputs.gradient is None else operands.cast(operands.inputs.gradient)
     if operands.options.accumulation_steps:
         largest = operands.refs["accumulator"].read()
         value = largest if value is None else ops.maximum(largest, value)
@@ -123,6 +117,6 @@ def update(operands: Operands) -> Tensors:
 
 def rule_alone(operands: Operands) -> Tensors:
     """The decay and the rule on a raw gradient, to see whether their formula mixes rows."""
-    gradient = operands.cast(operands.inputs["gradient"])
-    operands.write(ruled(operands, *arguments(operands, gradient, operands.read())))
+    given = arguments(operands, operands.cast(operands.inputs.gradient), operands.read())
+    operands.write(operands.rule.apply(*given, operands.step))
     return {}

@@ -4,35 +4,33 @@ from keras import ops
 
 from ..formulas import norm
 from ..options.clipper import GlobalClipper
-from ..types import Refs, Tensors, prefixed, within
+from ..types import Inputs, Refs, Tensors
 from .plan import Rule
 from .step_table import Layout, Scalars
 
 
-def clip(
-    rule: Rule, layout: Layout, dtype: str, stage: int, refs: Refs, inputs: Tensors
-) -> Tensors:
+def clip(layout: Layout, dtype: str, rule: Rule, stage: int, refs: Refs, inputs: Inputs) -> Tensors:
     """A global clipper's factor, from each variable's `norm`."""
     scalars, clipper = layout.read(inputs, dtype), rule.clippers[stage]
     assert isinstance(clipper, GlobalClipper)
     old = {name: ref.read() for name, ref in refs.items()}
-    current = clipper.at(within(f"clip_{stage}.", scalars.step))
-    factor, new = current.factor(norm(inputs["measured.norm"]), dict(old))
+    current = clipper.at(scalars.for_clipper(stage))
+    factor, new = current.factor(norm(inputs.each["norm"]), dict(old))
     rule.check_names(f"clipping: {type(clipper).__name__}.factor", new, old)
     _write(scalars, refs, new)
-    return {f"factor.{stage}": factor}
+    return {"factor": factor}
 
 
-def advance(rule: Rule, layout: Layout, dtype: str, refs: Refs, inputs: Tensors) -> Tensors:
+def advance(layout: Layout, dtype: str, rule: Rule, refs: Refs, inputs: Inputs) -> Tensors:
     """The rule's new whole-model state, from each variable's measures."""
     assert rule.advance is not None
     scalars = layout.read(inputs, dtype)
     old = {name: ref.read() for name, ref in refs.items()}
-    totals = {name: ops.sum(shares) for name, shares in within("measured.", inputs).items()}
+    totals = {name: ops.sum(shares) for name, shares in inputs.each.items()}
     new = rule.advance(totals, scalars.for_rule(rule, state=old))
     rule.check_names("advance", new, old)
     _write(scalars, refs, new)
-    return prefixed("state.", old | new)
+    return old | new
 
 
 def _write(scalars: Scalars, refs: Refs, new: Tensors) -> None:

@@ -64,6 +64,7 @@ class TensorFlowBackend(PlainBackend):
         tf.cond(condition, function, lambda: None)
 
     def is_elementwise(self, call: Call) -> bool:
+        """Whether a call's formula treats each element alone, apart from sums and maxima."""
         return self._kernels.formula_of(call).is_elementwise
 
     @staticmethod
@@ -125,12 +126,6 @@ class TensorFlowBackend(PlainBackend):
     def sharded(self, name: str, shape: Shape, initial: float, dtype: str, shares: Shares) -> Any:
         return shards.Sharded(self.strategy, name, shape, initial, dtype, shares)
 
-    def gather_from_replicas(self, x: Tensor) -> Tensor:
-        return shards.gather(x)
-
-    def share_weights(self, weights: Sequence[tuple[Variable, Shares]]) -> None:
-        shards.share_weights(weights)
-
     def cheapest_to_send(self, gradient: Tensor, shape: Shape) -> Tensor:
         replicas = self.replica_count()
         rows = gradient.values.shape[0] if replicas > 1 and self.is_sparse(gradient) else None
@@ -153,6 +148,8 @@ class TensorFlowBackend(PlainBackend):
     def is_sparse(gradient: Tensor) -> bool:
         return isinstance(gradient, tf.IndexedSlices)
 
+    gather_from_replicas = staticmethod(shards.gather)
+    share_weights = staticmethod(shards.share_weights)
     bitcast = staticmethod(tf.bitcast)
     gradient_tape = staticmethod(tf.GradientTape)
     to_dense = staticmethod(sparse.to_dense)

@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
-from ...types import Refs, Tensor, Tensors
+from ...types import Inputs, Refs, Tensor, Tensors
 from .formula import REDUCTIONS, Formula, ancestors
 
 SMALLEST_WEIGHT = 1 << 16  # Below this, the longer compilation is not repaid.
@@ -39,10 +39,10 @@ def _block_size(size: int) -> int:
     return next((block for block in _BLOCK_SIZES if size % block == 0), 0)
 
 
-def run(formula: Formula, refs: Refs, inputs: Tensors) -> Tensors:
+def run(formula: Formula, refs: Refs, inputs: Inputs) -> Tensors:
     """A kernel's body that does what `formula` does."""
     arguments = {x.name: refs[name].read() for name, x in formula.values.items()}
-    arguments |= {x.name: inputs[name] for name, x in formula.inputs.items()}
+    arguments |= {x.name: inputs.flat()[name] for name, x in formula.inputs.items()}
     blocks = _Blocks(formula, arguments)
     blocks.work_out_scalars()
     places = {name: x.name for name, x in formula.values.items()}

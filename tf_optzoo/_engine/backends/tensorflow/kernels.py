@@ -48,15 +48,15 @@ class _Bound:
     """A call, with the handles that its variables have in this replica."""
 
     def __init__(self, call: Call) -> None:
-        self.call = call
+        self.call, self.inputs = call, call.inputs.flat()
         variables = {
             name: variable.here() if isinstance(variable, Sharded) else unwrap(variable)
             for name, variable in call.variables.items()
         }
         self.refs = {name: Resource(v.handle, v.shape, v.dtype) for name, v in variables.items()}
-        self.arguments = [*self.refs.values(), *call.inputs.values()]
+        self.arguments = [*self.refs.values(), *self.inputs.values()]
         types = tuple((tuple(x.shape), x.dtype) for x in self.arguments)
-        self.signature = (call.kernel, call.jit, (*self.refs, *call.inputs), types)
+        self.signature = (call.kernel, call.jit, (*self.refs, *self.inputs), types)
         self.device = self.arguments[0].handle.device if self.refs else None
         self.size = self.arguments[0].shape.num_elements()
 
@@ -64,7 +64,7 @@ class _Bound:
         """Name a value for each argument: the variables', and the inputs'."""
         return (
             dict(zip(self.refs, flat, strict=False)),
-            dict(zip(self.call.inputs, flat[len(self.refs) :], strict=True)),
+            dict(zip(self.inputs, flat[len(self.refs) :], strict=True)),
         )
 
     def placed(self) -> contextlib.AbstractContextManager[Any]:
@@ -110,7 +110,7 @@ class Kernels:
         return self._formula(_Bound(call))
 
     def _run(self, bound: _Bound) -> Tensors:
-        arguments = [*(ref.handle for ref in bound.refs.values()), *bound.call.inputs.values()]
+        arguments = [*(ref.handle for ref in bound.refs.values()), *bound.inputs.values()]
 
         def update_kernel(*flat: Tensor) -> Tensors:
             handles, inputs = bound.split(flat)

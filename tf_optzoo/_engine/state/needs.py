@@ -1,0 +1,123 @@
+"""The state that one variable needs: its slots, and how they are stored and divided."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal, Protocol
+
+from keras import ops
+
+from ..options.groups import Settings
+from ..options.matrix_axes import MatrixView
+from ..options.selection import path_of
+from ..types import Shape, Slot, Variable
+from .codes import REMAINDER, Blockwise, Compensated, HalfPrecision, SlotCode
+from .ledger import ENGINE_SLOTS, is_overwritten
+from .rounding import is_half_precision
+from .storage import Storage
+
+StateDtype = Literal["float32", "bfloat16", "int8"]
+WeightRounding = Literal[None, "nearest", "stochastic", "kahan"]
+FINE_ROUNDINGS: dict[WeightRounding, type[HalfPrecision | Compensated]] = {
+    "stochastic": HalfPrecision,
+    "kahan": Compensated,
+}
+_SMALLEST_CODED = 4096
+_NARROWEST_BLOCK = 16  # Below this, int8 and its scales save little over bfloat16.
+
+
+class Declares(Protocol):
+    """What an optimizer's state depends on."""
+
+    gradient_accumulation_steps: int | None
+    lazy: bool
+    sees_touched_rows: ClassVar[bool]
+    shard_state: bool
+    state_dtype: StateDtype
+    use_ema: bool
+    weight_rounding: WeightRounding
+
+    def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]: ...
+
+    def matrix_slots(self, matrix: MatrixView) -> dict[str, Slot]: ...
+
+
+def slots_for(optimizer: Declares, variable: Variable, settings: Settings) -> dict[str, Slot]:
+    shape, slots = tuple(variable.shape), {}
+    if not is_overwritten(variable):
+        slots = dict(optimizer.slots(shape, settings.layer_adaptation))
+        slots |= optimizer.matrix_slots(settings.matrix) if settings.matrix else {}
+        _check_slots(optimizer, slots, shape)
+        if optimizer.use_ema:
+            slots["moving_average"] = Slot(full_precision=True)
+        if optimizer.weight_rounding == "kahan" and is_half_precision(variable):
+            slots[REMAINDER] = Slot()
+    if optimizer.gradient_accumulation_steps:
+        slots["accumulator"] = Slot(full_precision=True)
+        if (optimizer.lazy or optimizer.sees_touched_rows) and shape:
+            slots["accumulated_rows"] = Slot(axes=(0,) + (None,) * (len(shape) - 1))
+    return slots
+
+
+def _check_slots(optimizer: Declares, slots: dict[str, Slot], shape: Shape) -> None:
+    if taken := {"weight", *ENGINE_SLOTS} & set(slots):
+        raise ValueError(f"These slot names are the engine's own: {sorted(taken)}.")
+    for name, slot in slots.items() if optimizer.lazy and shape else ():
+        might_follow = slot.axes is None and slot.shape_for(shape)[:1] == shape[:1]
+        if might_follow and slot.axes_for(shape)[0] != 0:
+            raise ValueError(
+                f"With `lazy=True`, the slot {name!r} must say whether it has a row for each "
+                "row of the weight. Declare it with `Slot(axes=...)`."
+            )
+
+
+def storage_for(
+    optimizer: Declares,
+    variable: Variable,
+    settings: Settings,
+    slots: Mapping[str, Slot],
+    is_elementwise: bool,
+) -> Storage:
+    shape = tuple(variable.shape)
+    if is_overwritten(variable) or 0 in shape:
+        return Storage()
+    code = _slot_code(settings.state_dtype or optimizer.state_dtype, shape, optimizer.lazy)
+    codes = {n: code for n, slot in slots.items() if code and slot == Slot(slot.initial)}
+    if REMAINDER in slots:
+        codes[REMAINDER] = HalfPrecision("bfloat16")
+    rounding = FINE_ROUNDINGS.get(optimizer.weight_rounding)
+    weight_code = (
+        rounding(ops.dtype(variable)) if rounding and is_half_precision(variable) else None
+    )
+    storage = Storage(tuple(codes.items()), weight_code)
+    if not optimizer.shard_state:
+        return storage
+    may_split = (
+        is_elementwise
+        and shape
+        and storage.keeps_rows_apart
+        and not (variable.constraint or settings.group_lasso)
+        and all(slot.axes_for(shape)[:1] == (0,) for slot in slots.values())
+    )
+    return dataclasses.replace(storage, sharding="rows" if may_split else "whole")
+
+
+def _slot_code(dtype: str, shape: Shape, is_lazy: bool) -> SlotCode | None:
+    if dtype == "float32" or math.prod(shape) < _SMALLEST_CODED:
+        return None
+    if dtype == "bfloat16" or (is_lazy and math.prod(shape[1:]) < _NARROWEST_BLOCK):
+        return HalfPrecision("bfloat16")
+    return Blockwise.for_shape(shape, least_kept_axes=int(is_lazy))
+
+
+def warn_of_lost_steps(variables: Sequence[Variable], settings: Sequence[Settings]) -> None:
+    trained = (v for v, own in zip(variables, settings, strict=True) if own.lr_multiplier)
+    if coarse := list(filter(is_half_precision, trained)):
+        warnings.warn(
+            f"{len(coarse)} variables, such as {path_of(coarse[0])!r}, are "
+            f"{ops.dtype(coarse[0])}, so steps below their resolution are lost. Pass "
+            '`weight_rounding="stochastic"` or `"kahan"` to keep them, or `"nearest"` to '
+            "accept that.",
+            stacklevel=2,
+        )
