@@ -77,6 +77,14 @@ def test_missing_gradients_give_keras_numbers():
     assert_close(run(zoo), run(keras.optimizers))
 
 
+def test_stateless_values_of_another_model_are_refused_without_printing_them():
+    optimizer = zoo.Adam()
+    optimizer.build(weights())
+    state, others = [v.value for v in optimizer.variables], draws(0)[::-1]
+    with pytest.raises(ValueError, match=r"^The optimizer was built for body/kernel[^[]*$"):
+        optimizer.stateless_apply(state, others, others)
+
+
 class OnTheHost(keras.constraints.Constraint):
     def __call__(self, weight):
         return tf.numpy_function(np.abs, [weight], weight.dtype)

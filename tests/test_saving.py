@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import pickle
+import tracemalloc
 import zipfile
 
 import keras
@@ -137,6 +138,45 @@ def test_state_that_does_not_fit(adam_state, make, variables, message, built):
     with pytest.warns(UserWarning, match=f"{message}.*It is skipped"):
         steps[not built]()
     assert optimizer.iterations.numpy() == 0
+
+
+@pytest.mark.parametrize("classes", [2, 3], ids=["fits", "skipped"])
+@pytest.mark.parametrize("reassigned", [None, 0.5])
+@pytest.mark.parametrize("wrap", [lambda optimizer: optimizer, zoo.Lookahead], ids=["", "wrapped"])
+def test_a_warning_claims_only_the_rate_that_holds(tmp_path, recwarn, classes, reassigned, wrap):
+    def compiled(classes, rate):
+        layers = [keras.Input((4,)), keras.layers.Dense(4), keras.layers.Dense(classes)]
+        model = keras.Sequential(layers)
+        model.compile(wrap(zoo.AdamW(rate)), "mse")
+        return model
+
+    old, new = compiled(2, 0.25), compiled(classes, 0.125)
+    old.optimizer.build(old.trainable_variables)
+    old.save_weights(tmp_path / "a.weights.h5")
+    new.load_weights(tmp_path / "a.weights.h5", skip_mismatch=True)
+    if reassigned:
+        new.optimizer.learning_rate = reassigned
+    new.optimizer.build(new.trainable_variables)
+    rate = float(new.optimizer.learning_rate)
+    assert rate == (reassigned or (0.25 if classes == 2 else 0.125))
+    assert sum("becomes 0.25" in str(warning.message) for warning in recwarn) == (rate == 0.25)
+
+
+def test_a_built_optimizer_reads_one_array_at_a_time():
+    class Watched(dict):
+        most = 0
+
+        def __getitem__(self, key):
+            Watched.most = max(Watched.most, tracemalloc.get_traced_memory()[0])
+            return super().__getitem__(key)
+
+    optimizer = zoo.Lookahead(zoo.Adam())
+    optimizer.build([keras.Variable("ones", (256, 256)) for _ in range(8)])
+    store = Watched(state_of(optimizer))
+    tracemalloc.start()
+    optimizer.load_own_variables(store)
+    tracemalloc.stop()
+    assert 0 < Watched.most < 3 * 4 * 256 * 256
 
 
 def test_foreign_and_future_state(adam_state):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tf_optzoo as zoo
-from tests.support import assert_close, embedding_model, fit, train, values, weights
+from tests.support import assert_close, embedding_model, evaluated, fit, train, values, weights
 from tests.table import NATIVE, TABLE, rows
 from tf_optzoo.hyperparameters import Fraction
 
@@ -89,19 +89,40 @@ def scheduled_numbers(optimizer):
 
 @rows(TABLE, quick=("Neumann", "MovingAverage"))
 def test_every_continuous_hyperparameter_acts(make):
-    """An optimizer that has run and is reset, with new values, equals one that was given them."""
+    """Each changes the run, and new values after a reset equal those given from the start."""
     used = make(jit_compile=False)
     changed = {name: 0.9 * value for name, value in scheduled_numbers(used).items()}
     given = type(used).from_config(used.get_config() | changed)
-    variables = weights()
-    train(used, variables, [0])
-    used.reset()
-    for variable, start in zip(variables, weights(), strict=True):
-        variable.assign(start)
-    for name, value in changed.items():
-        setattr(used, name, value)
+    variables, original = weights(), scheduled_numbers(used)
+
+    def rerun(numbers):
+        used.reset()
+        for variable, start in zip(variables, weights(), strict=True):
+            variable.assign(start)
+        for name, value in numbers.items():
+            setattr(used, name, value)
+        return np.append(train(used, variables, range(8)), evaluated(used, variables))
+
+    unchanged = rerun(original)
+    for name, value in original.items():
+        # Some, such as an epsilon, show only when they are far larger.
+        others = (0.6 * value, max(0.5, 10 * value))
+        assert any((rerun(original | {name: x}) != unchanged).any() for x in others), name
+    trained = weights()
+    expected = np.append(train(given, trained, range(8)), evaluated(given, trained))
+    assert_close(rerun(changed), expected, 1e-7)
     assert not used._hyperparameters.compiled_in
-    assert_close(train(used, variables, range(6)), train(given, weights(), range(6)), 1e-7)
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="assigns in a `tf.function`")
+def test_a_tensor_that_is_assigned_in_a_trace_acts_as_a_number_does():
+    import tensorflow as tf
+
+    optimizer, variables = zoo.AdEMAMix(0.01, jit_compile=False), weights()
+    optimizer.build(variables)
+    tf.function(lambda x: setattr(optimizer, "beta_3", x))(tf.constant(0.875))
+    expected = train(zoo.AdEMAMix(0.01, beta_3=0.875, jit_compile=False), weights(), range(4))
+    assert_close(train(optimizer, variables, range(4)), expected, 1e-6)
 
 
 @pytest.mark.parametrize("name", NATIVE)
@@ -211,6 +232,7 @@ def test_a_momentum_that_went_to_zero_is_saved_and_can_come_back(tmp_path):
     resumed.compile(zoo.Momentum(0.1), "mse")
     with pytest.warns(UserWarning, match="`momentum` becomes 0"):
         resumed.load_weights(tmp_path / "m.weights.h5")
+        resumed.optimizer.build(resumed.trainable_variables)
     for each in (model, loaded, resumed):
         fit(each, 2, start=2)
         assert each.optimizer.iterations.numpy() == 4

@@ -29,12 +29,19 @@ def test_bytes_a_weight(dtype, limit, shape):
     assert state_bytes(optimizer) / np.prod(shape) <= limit
 
 
+# These have no state of the weight's size, or need all of it in full precision.
+NOTHING_TO_CODE = ("SGD", "ConditionalGradient", "Adafactor", "Ftrl", "COCOB")
+
+
 @rows(quick=["AdamW", "Lookahead"])
 def test_every_optimizer_stays_near_float32(make):
     start = values(variables())
     expected = descend(make(jit_compile=False), variables(), range(8))
-    actual = descend(make(jit_compile=False, state_dtype="int8"), variables(), range(8))
-    assert relative_error(actual, expected, start) < 0.05
+    optimizer = make(jit_compile=False, state_dtype="int8")
+    error = relative_error(descend(optimizer, variables(), range(8)), expected, start)
+    name = type(optimizer).__name__
+    assert any(v.dtype == "int8" for v in optimizer.variables) == (name not in NOTHING_TO_CODE)
+    assert (error == 0) if name in NOTHING_TO_CODE else (1e-5 < error < 0.05)
 
 
 @each_type
