@@ -50,7 +50,7 @@ __all__ = [
 ]
 
 EpsilonMode: TypeAlias = Literal["outside", "inside", "uncorrected"]
-MOMENTS = {"momentum": Slot(), "second_moment": Slot()}
+MOMENTS = {"momentum": Slot(), "second_moment": Slot(nonnegative=True)}
 """The slots that `moments` updates."""
 
 

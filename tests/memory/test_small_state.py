@@ -107,15 +107,48 @@ def test_calls_that_make_no_update_change_nothing(dtype):
     np.testing.assert_equal(slots_of(optimizer), slots)
 
 
+@pytest.mark.parametrize("nonnegative", [False, True])
 @pytest.mark.parametrize("threshold", [0.0, 0.5, 1.0])
-def test_encoding_what_was_decoded_gives_the_same_levels(threshold):
-    code = Blockwise.for_shape((200, 255), least_kept_axes=0)
-    levels = np.tile(np.arange(-127, 128, dtype="int8"), (200, 1))
-    scales = np.geomspace(1e-24, 1e30, 200, dtype="float32")[:, None]
+def test_encoding_what_was_decoded_gives_the_same_levels(threshold, nonnegative):
+    code = Blockwise.for_shape((200, 256), 0, nonnegative)
+    levels = np.tile(np.maximum(np.arange(-128, 128), -127 - nonnegative).astype("int8"), (200, 1))
+    scales = -np.geomspace(1e-20, 1e30, 200, dtype="float32")[:, None]
     decoded = code.decode(list(map(ops.convert_to_tensor, (levels, scales))), "float32")
     np.testing.assert_equal(
         list(map(ops.convert_to_numpy, code.encode(decoded, threshold))), [levels, scales]
     )
+
+
+def test_raw_int8_variables_of_release_0_2_keep_their_meaning():
+    optimizer = zoo.Adam(state_dtype="int8")
+    optimizer.build([keras.Variable(np.zeros((32, 128), "float32"))])
+    levels = np.tile(np.arange(128, dtype="int8"), (32, 1))
+    raw = {(32, 128): levels, (32, 1): np.full((32, 1), 2, "float32")}
+    optimizer.set_weights([raw.get(tuple(v.shape), v.numpy()) for v in optimizer.variables])
+    for slot in slots_of(optimizer).values():
+        np.testing.assert_allclose(slot, 2 * (levels / 127) ** 4, 1e-5)
+
+
+@pytest.mark.parametrize("wrap", [lambda optimizer: optimizer, zoo.Lookahead], ids=["", "wrapped"])
+def test_variables_of_one_shape_are_rounded_independently(wrap):
+    biases = [keras.Variable(np.ones(2048), dtype="bfloat16") for _ in range(4)]
+    optimizer = wrap(zoo.SGD(1e-3, weight_rounding="stochastic", jit_compile=False))
+    for _ in range(6):
+        optimizer.apply([-np.ones(2048, "float32")] * 4, biases)
+    assert np.abs(np.corrcoef(values(biases).reshape(4, -1)) - np.eye(4)).max() < 0.08
+
+
+def test_the_summary_names_what_stays_whole():
+    def last_line(optimizer):
+        lines = []
+        optimizer.build(variables())
+        optimizer.summary(lambda text: lines.extend(text.splitlines()))
+        return lines[-1]
+
+    whole = last_line(zoo.ScheduleFreeAdamW(state_dtype="int8", use_ema=True))
+    assert whole == "Kept in full precision, whatever the `state_dtype`: iterate, moving_average."
+    for plain in (zoo.ScheduleFreeAdamW(), zoo.Adam(state_dtype="int8")):
+        assert last_line(plain).startswith("Trained:")
 
 
 def test_random_numbers_are_uniform_and_unrelated():

@@ -61,7 +61,22 @@ def summary_of(optimizer: Configurable, inner_of: _InnerOf) -> str:
         f"State: {size:,} bytes, {size / max(weights, 1):.2f} for each weight."
     )
     rate = f"Learning rate: {float(keras.ops.convert_to_numpy(optimizer.learning_rate)):g}"
-    return "\n".join([f"Optimizer: {title}", rate, *_table(rows), totals])
+    return "\n".join([f"Optimizer: {title}", rate, *_table(rows), totals, *_kept_whole(leaves)])
+
+
+def _kept_whole(leaves: Sequence[Any]) -> list[str]:
+    names = {
+        name
+        for optimizer in leaves
+        for entry in (
+            state_of(optimizer).ledger.entries if isinstance(optimizer, Configurable) else ()
+        )
+        for name, slot in entry.declared.items()
+        if slot.full_precision
+        and (entry.settings.state_dtype or optimizer.state_dtype) != "float32"
+    }
+    text = f"Kept in full precision, whatever the `state_dtype`: {', '.join(sorted(names))}."
+    return [text] if names else []
 
 
 def _nested(optimizer: Any, inner_of: _InnerOf) -> Iterator[Any]:

@@ -34,6 +34,8 @@ class Slot:
             which a slot that broadcasts to the weight follows it.
         full_precision: Keep it in float32 whatever the `state_dtype`, as a copy of the weight must
             be. A slot with a `shape` or `axes` always is. Defaults to `False`.
+        nonnegative: Whether it is never below zero, as a second moment is. int8 state then gives it
+            the wider range that squares need, and keeps no sign. Defaults to `False`.
 
     Example:
         >>> tf_optzoo.Slot(axes=(0, None)).shape_for((5, 3))  # One number for each row.
@@ -44,6 +46,7 @@ class Slot:
     shape: Shape | None = None
     axes: tuple[int | None, ...] | None = None
     full_precision: bool = False
+    nonnegative: bool = False
 
     def shape_for(self, weight: Shape) -> Shape:
         """Its shape, beside a weight of shape `weight`."""

@@ -38,7 +38,7 @@ class Adadelta(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"second_moment": Slot(), "step_moment": Slot()}
+        return {"second_moment": Slot(nonnegative=True), "step_moment": Slot(nonnegative=True)}
 
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step

@@ -56,7 +56,7 @@ class Adafactor(Optimizer):
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
         if len(shape) < 2:
-            return {"second_moment": Slot()}
+            return {"second_moment": Slot(nonnegative=True)}
         *batch, row, column = range(len(shape))
         return {
             "rows": Slot(axes=(*batch, row, None)),

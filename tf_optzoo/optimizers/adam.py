@@ -66,7 +66,7 @@ class Adam(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return MOMENTS | {"max_second_moment": Slot()} if self.amsgrad else MOMENTS
+        return MOMENTS | {"max_second_moment": Slot(nonnegative=True)} if self.amsgrad else MOMENTS
 
     def step_scalars(self, step: Step) -> Tensors:
         return adam_scalars(

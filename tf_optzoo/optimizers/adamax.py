@@ -40,7 +40,7 @@ class Adamax(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"momentum": Slot(), "largest": Slot()}
+        return {"momentum": Slot(), "largest": Slot(nonnegative=True)}
 
     def step_scalars(self, step: Step) -> Tensors:
         return {"size": step.learning_rate / correction(step.beta_1, step.count)}

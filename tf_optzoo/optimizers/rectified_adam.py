@@ -62,7 +62,7 @@ class RectifiedAdam(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return MOMENTS | {"max_second_moment": Slot()} if self.amsgrad else MOMENTS
+        return MOMENTS | {"max_second_moment": Slot(nonnegative=True)} if self.amsgrad else MOMENTS
 
     def _rectifier(self, step: Step) -> tuple[Tensor, Tensor]:
         """Whether the step is adaptive, and its factor."""

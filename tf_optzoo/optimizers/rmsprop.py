@@ -53,7 +53,11 @@ class RMSprop(Optimizer):
         needed = {"second_moment": True, "mean": self.centered, "velocity": is_on(self.momentum)}
         # A variance is the small difference of the first two.
         precise = ("second_moment", "mean") if self.centered else ()
-        return {name: Slot(full_precision=name in precise) for name in needed if needed[name]}
+        return {
+            name: Slot(full_precision=name in precise, nonnegative=name == "second_moment")
+            for name in needed
+            if needed[name]
+        }
 
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step

@@ -65,7 +65,7 @@ class Yogi(Optimizer):
     supports_caution = False
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        second = {"second_moment": Slot(self.initial_accumulator_value)}
+        second = {"second_moment": Slot(self.initial_accumulator_value, nonnegative=True)}
         return MOMENTS | second if is_on(self.beta_1) else second
 
     def step_scalars(self, step: Step) -> Tensors:

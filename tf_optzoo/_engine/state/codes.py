@@ -17,6 +17,7 @@ from .rounding import spacing, to_grid
 
 REMAINDER = "rounding_remainder"
 _LEVELS = 127
+_UNUSED = 1 / 8  # Of the levels. They would be spent on shares too small to matter.
 _LONGEST_BLOCK, _SHORTEST_BLOCK = 256, 128
 _MARGIN = 2.0**-12  # Of a level. Decoding and encoding again errs by less.
 
@@ -68,10 +69,12 @@ class Compensated:
 
 @dataclass(frozen=True)
 class Blockwise:
-    """int8: the fourth root of each element's share of the largest magnitude in its block.
+    """int8: the eighth root of each element's share of the largest magnitude in its block.
 
-    One code serves every slot. It spans eight orders of magnitude, and keeps zero for zero alone,
-    so that a second moment never vanishes.
+    That spans seven orders of magnitude. Squares need twice as many, so they take the sixteenth
+    root, with the sign's bit. Zero stands for zero alone, so that a second moment never vanishes.
+    The scale is stored negated. A positive one marks the plain fourth root, which raw variables
+    from release 0.2 hold.
 
     Attributes:
         kept_axes: The number of leading axes that no block crosses.
@@ -80,15 +83,16 @@ class Blockwise:
 
     kept_axes: int
     count: int
+    nonnegative: bool = False
 
     @classmethod
-    def for_shape(cls, shape: Shape, least_kept_axes: int) -> Self:
+    def for_shape(cls, shape: Shape, least_kept_axes: int, nonnegative: bool = False) -> Self:
         long_enough = (i for i in range(len(shape)) if math.prod(shape[i:]) >= _SHORTEST_BLOCK)
         kept_axes = max((least_kept_axes, *long_enough))
         width = math.prod(shape[kept_axes:])
         fewest = math.ceil(width / _LONGEST_BLOCK)
         unpadded = (n for n in range(fewest, width // _SHORTEST_BLOCK + 1) if width % n == 0)
-        return cls(kept_axes, next(unpadded, fewest))
+        return cls(kept_axes, next(unpadded, fewest), nonnegative)
 
     def names(self, name: str) -> tuple[str, ...]:
         return (name, f"{name}.scales")
@@ -101,20 +105,33 @@ class Blockwise:
 
     def decode(self, parts: Sequence[Tensor], dtype: str) -> Tensor:
         levels, scales = parts
-        root = ops.cast(self._cut(levels), dtype) * (1 / _LEVELS)
+        stored, scales = ops.cast(self._cut(levels), dtype), scales[..., None]
+        level, highest = stored + self._shift, _LEVELS + self._shift
+        root = ops.square(ops.abs(level) * ((1 - _UNUSED) / highest) + _UNUSED)
+        root = ops.sign(level) * (ops.square(root) if self.nonnegative else root)
+        root = ops.where(scales < 0, root, stored * (1 / _LEVELS))
         share = (root * root) * (root * ops.abs(root))
-        return self._joined(share * scales[..., None], tuple(levels.shape))
+        return self._joined(share * ops.abs(scales), tuple(levels.shape))
 
     def encode(self, x: Tensor, threshold: Tensor) -> tuple[Tensor, ...]:
         blocks = self._cut(x)
         sizes = ops.abs(blocks)
         scales = ops.max(sizes, axis=-1)
         shares = sizes * (1 / ops.maximum(scales, 1e-37))[..., None]
-        exact = ops.sqrt(ops.sqrt(shares)) * _LEVELS
+        root, highest = ops.sqrt(ops.sqrt(ops.sqrt(shares))), _LEVELS + self._shift
+        exact = ((ops.sqrt(root) if self.nonnegative else root) - _UNUSED) * (
+            highest / (1 - _UNUSED)
+        )
         offset = (1 - _MARGIN) - (1 - 2 * _MARGIN) * threshold
         levels = ops.floor(exact + (self._cut(offset) if ops.is_tensor(offset) else offset))
-        levels = ops.sign(blocks) * ops.clip(levels, 1.0, float(_LEVELS))
-        return self._joined(ops.cast(levels, "int8"), tuple(x.shape)), scales
+        levels = ops.sign(sizes if self.nonnegative else blocks) * ops.clip(
+            levels, 1.0, float(highest)
+        )
+        return self._joined(ops.cast(levels - self._shift, "int8"), tuple(x.shape)), -scales
+
+    @property
+    def _shift(self) -> int:
+        return 128 * self.nonnegative
 
     def _leading(self, shape: Shape) -> Shape:
         # A sparse gradient has an unknown number of rows.

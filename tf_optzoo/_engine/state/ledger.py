@@ -4,9 +4,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from keras import ops
+
 from ..backends.active import Backend
 from ..options.groups import Settings
-from ..types import Shape, Shares, Slot, Variable, within
+from ..types import Shape, Shares, Slot, Tensor, Variable, within
 from .codes import REMAINDER
 from .progress import Progress
 from .storage import Storage
@@ -95,6 +97,10 @@ class Ledger:
 
     def positions(self) -> dict[Entry, int]:
         return {entry: position for position, entry in enumerate(self.by_position())}
+
+    def position_tensors(self) -> dict[Entry, Tensor]:
+        """These keep the variables' rounding errors apart, and are the same in a resumed run."""
+        return dict(zip(self.by_position(), ops.unstack(ops.arange(len(self.by_key))), strict=True))
 
     def trained(self) -> list[Variable]:
         """The variables that a reloaded model would build the optimizer on."""

@@ -82,8 +82,8 @@ def storage_for(
     shape = tuple(variable.shape)
     if is_overwritten(variable) or 0 in shape:
         return Storage()
-    code = _slot_code(settings.state_dtype or optimizer.state_dtype, shape, optimizer.lazy)
-    codes = {n: code for n, slot in slots.items() if code and slot == Slot(slot.initial)}
+    dtype, is_lazy = settings.state_dtype or optimizer.state_dtype, optimizer.lazy
+    codes = {n: code for n, slot in slots.items() if (code := _code(slot, dtype, shape, is_lazy))}
     if REMAINDER in slots:
         codes[REMAINDER] = HalfPrecision("bfloat16")
     rounding = FINE_ROUNDINGS.get(optimizer.weight_rounding)
@@ -103,12 +103,13 @@ def storage_for(
     return dataclasses.replace(storage, sharding="rows" if may_split else "whole")
 
 
-def _slot_code(dtype: str, shape: Shape, is_lazy: bool) -> SlotCode | None:
-    if dtype == "float32" or math.prod(shape) < _SMALLEST_CODED:
+def _code(slot: Slot, dtype: str, shape: Shape, is_lazy: bool) -> SlotCode | None:
+    is_plain = slot.shape is None and slot.axes is None and not slot.full_precision
+    if dtype == "float32" or not is_plain or math.prod(shape) < _SMALLEST_CODED:
         return None
     if dtype == "bfloat16" or (is_lazy and math.prod(shape[1:]) < _NARROWEST_BLOCK):
         return HalfPrecision("bfloat16")
-    return Blockwise.for_shape(shape, least_kept_axes=int(is_lazy))
+    return Blockwise.for_shape(shape, int(is_lazy), slot.nonnegative)
 
 
 def warn_of_lost_steps(variables: Sequence[Variable], settings: Sequence[Settings]) -> None:

@@ -25,13 +25,18 @@ def _mixed(x: Tensor) -> Tensor:
     return ops.bitwise_xor(x, ops.right_shift(x, 13)) * _SECOND_MIX
 
 
-def uniform(iteration: Tensor, name: str, rows: Tensor, row_shape: Shape) -> Tensor:
+def seed_of(iteration: Tensor, position: Tensor) -> Tensor:
+    """The seed of one update for the variable at this `position` of the saved state."""
+    return _mixed(ops.cast(iteration, "int32") * _GOLDEN) + ops.cast(position, "int32")
+
+
+def uniform(seed: Tensor, name: str, rows: Tensor, row_shape: Shape) -> Tensor:
     """A number from 0 to 1 for each element of these `rows`.
 
-    It is a hash of the update's number, the slot's name and the element's place. So replicas and
+    It is a hash of the seed, the slot's name and the element's place. So replicas and
     resumed runs agree on it, and it does not depend on which other rows are updated.
     """
-    key = _mixed(ops.cast(iteration, "int32") * _GOLDEN + (zlib.crc32(name.encode()) >> 1))
+    key = _mixed(seed * _GOLDEN + (zlib.crc32(name.encode()) >> 1))
     width = math.prod(row_shape)
     # The key joins before the broadcast, or TensorFlow would store a constant of the weight's size.
     starts = ops.cast(rows, "int32") * width * _GOLDEN + key

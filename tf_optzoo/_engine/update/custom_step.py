@@ -66,7 +66,7 @@ class CustomUpdate(Update):
             call.inputs,
             gradient=ops.reshape(ops.convert_to_tensor(gradient), entry.shape),
             step={"learning_rate": as_scalar(learning_rate, entry.dtype)},
-            gate={"iteration": self.state.counter.value + 1},
+            gate=call.inputs.gate | {"iteration": self.state.counter.value + 1},
             found=self._found,
         )
         self.state.backend.run_all([replace(call, inputs=inputs)])

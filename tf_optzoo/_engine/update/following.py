@@ -11,7 +11,7 @@ from ..state.codes import HalfPrecision
 from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
 from ..state.progress import ProgressRef
-from ..state.rounding import HALF_PRECISION
+from ..state.rounding import HALF_PRECISION, seed_of
 from ..types import Call, Inputs, Kernel, Refs, Step, Tensor, Tensors
 from .plan import Constraint, JitCompile, compiles
 from .step_table import hyperparameters_now
@@ -59,10 +59,13 @@ def finish(
     call = Call(kernel, variables, inputs, compiles(follower.jit_compile))
     scalars = Inputs.from_flat(state.backend.run(call))
     follows, calls = ops.unstack(scalars.gate["follows"]), []
+    positions = ledger.position_tensors() if follower.rounds else {}
     for entry in entries:
         kernel = Kernel(_follow, (follower, Constraint.of(entry.variable)))
-        inputs = Inputs(step=scalars.step, gate=scalars.gate | {"follows": follows[entry.row]})
-        calls.append(_call(kernel, follower, entry, inputs))
+        gate = {"follows": follows[entry.row]}
+        if positions:
+            gate |= {"done": scalars.gate["done"], "position": positions[entry]}
+        calls.append(_call(kernel, follower, entry, Inputs(step=scalars.step, gate=gate)))
     state.backend.run_all(calls)
 
 
@@ -96,7 +99,7 @@ def _tick(follower: Follower, dtype: str, refs: Refs, inputs: Inputs) -> Tensors
     step["count"] = ops.cast(done + 1, dtype)
     step |= follower.step_scalars(Step(**{**follower.constants, **step}, iteration=done + 1))
     scalars = {name: ops.convert_to_tensor(value) for name, value in step.items()}
-    return Inputs(step=scalars, gate={"follows": follows, "seed": done}).flat()
+    return Inputs(step=scalars, gate={"follows": follows, "done": done}).flat()
 
 
 def _follow(
@@ -117,8 +120,7 @@ def _follow(
             new_weight = constraint.function(new_weight)
         target, dtype = refs["weight"], ops.dtype(refs["weight"].read())
         if follower.rounds and dtype in HALF_PRECISION:
-            target = Coded(
-                "followed", HalfPrecision(dtype), [target], "float32", inputs.gate["seed"]
-            )
+            seed = seed_of(inputs.gate["done"], inputs.gate["position"])
+            target = Coded("followed", HalfPrecision(dtype), [target], "float32", seed)
         target.write(ops.where(moves, new_weight, weight))
     return {}

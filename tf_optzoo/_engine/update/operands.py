@@ -7,6 +7,7 @@ from dataclasses import replace
 from keras import ops
 
 from ..state.ledger import ENGINE_SLOTS
+from ..state.rounding import seed_of
 from ..types import Inputs, Refs, Step, Tensor, Tensors
 from .plan import Plan
 from .step_table import Layout, Scalars
@@ -74,7 +75,8 @@ class Operands:
         if plan.share is not None:
             refs["weight"] = Share(refs["weight"], plan.share)
         first_row = plan.share.start if plan.share else 0
-        seed = self.scalars.gate.get("seed") if plan.storage.codes and self._layout else None
+        position = self.inputs.gate.get("position")
+        seed = None if position is None else seed_of(self.scalars.gate["done"], position)
         for name, code in plan.storage.codes.items():
             if name in refs:
                 parts = [refs.pop(part) for part in code.names(name)]

@@ -56,6 +56,12 @@ class Update:
         checks = options.skip_nonfinite and self._measured
         nonfinite = self._measure(gradient_pass.measure_nonfinite) if checks else {}
         self.table = tick(self.state, options, self._given, Inputs(step=varying, each=nonfinite))
+        if options.rounds:
+            positions = self.state.ledger.position_tensors()
+            for entry in (entry for entry in self.inputs if entry.storage.codes):
+                self.inputs[entry] = replace(
+                    self.inputs[entry], gate={"position": positions[entry]}
+                )
         if options.rule.checks_rows:
             self._check_rows()
         if self._measured:

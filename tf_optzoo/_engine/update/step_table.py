@@ -169,7 +169,7 @@ def _tick(
     if options.may_pass:
         gates["moves"] = with_last(moves, gates["applies"])
     if options.rounds:
-        gates["seed"] = done % 2**24  # The table is float32.
+        gates["done"] = done % 2**24  # The table is float32.
     if options.use_ema:
         gates["average_starts"] = (count == 1) | with_last(
             started == STARTED_WITHOUT_AVERAGE, done < 0

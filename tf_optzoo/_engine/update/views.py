@@ -34,7 +34,7 @@ class Coded:
     code: Code
     parts: Sequence[Ref]
     dtype: str
-    iteration: Tensor
+    seed: Tensor
     first_row: int = 0
 
     def read(self) -> Tensor:
@@ -43,7 +43,7 @@ class Coded:
     def write(self, value: Tensor) -> None:
         shape = tuple(self.parts[0].read().shape)
         rows = ops.arange(shape[0] if shape else 1, dtype="int32") + self.first_row
-        threshold = ops.reshape(uniform(self.iteration, self.name, rows, shape[1:]), shape)
+        threshold = ops.reshape(uniform(self.seed, self.name, rows, shape[1:]), shape)
         for part, encoded in zip(self.parts, self.code.encode(value, threshold), strict=True):
             part.write(encoded)
 
@@ -51,6 +51,6 @@ class Coded:
         return self.code.decode([part.read_rows(rows) for part in self.parts], self.dtype)
 
     def write_rows(self, rows: Tensor, value: Tensor) -> None:
-        threshold = uniform(self.iteration, self.name, rows, tuple(value.shape[1:]))
+        threshold = uniform(self.seed, self.name, rows, tuple(value.shape[1:]))
         for part, encoded in zip(self.parts, self.code.encode(value, threshold), strict=True):
             part.write_rows(rows, encoded)

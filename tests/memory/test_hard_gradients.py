@@ -1,0 +1,77 @@
+"""Small state against float32, over a long run on gradients that are hard to store."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.memory.test_small_state import NOTHING_TO_CODE
+from tests.table import NATIVE, rows
+
+STEPS, SIDE, BAND = 2000, 64, 16
+# The table has a band of rows for each of these. The kernel's gradient has rank 4.
+BANDS = ["heavy tails", "rare rows", "a drop in scale", "a thousandth", "a millionth"]
+SHAPES = [(BAND * len(BANDS), SIDE), (SIDE, SIDE)]
+_RANDOM = np.random.default_rng(0)
+TARGETS = [30 * _RANDOM.standard_normal(shape).astype("float32") for shape in (SHAPES[0], (4, 4))]
+# Each step takes a stretch of this, since drawing numbers would take most of the time.
+NOISE = _RANDOM.standard_normal(1_010_000).astype("float32")
+LEFT, RIGHT = (np.linalg.qr(_RANDOM.standard_normal((SIDE, 4)))[0].astype("float32") for _ in "lr")
+
+
+def gradients(step, noise, table, kernel):
+    """Those of a noisy quadratic, so that a step that is too large has its effect."""
+
+    def normal(shape, stream):
+        start = (step * 7919 + stream * 104_729) % 1_000_000
+        return tf.reshape(tf.slice(noise, [start], [np.prod(shape)]), shape)
+
+    is_first = np.arange(SIDE) == 0
+    scales = [
+        0.1 * tf.exp(1.5 * normal((BAND, SIDE), 0)),
+        tf.cast(step % 2 ** (np.arange(BAND, dtype="int32")[:, None] % 4 * 3) == 0, "float32"),
+        tf.where(is_first | (step < 300), 1.0, 1e-3),
+        tf.where(is_first, 1.0, 1e-3),
+        tf.where(is_first, 1.0, 1e-6),
+    ]
+    scale = tf.concat([tf.broadcast_to(x, (BAND, SIDE)) for x in scales], 0)
+    core = (tf.matmul(LEFT.T, kernel) @ RIGHT - TARGETS[1]) / 100 + normal((4, 4), 2)
+    return [scale * ((table - TARGETS[0]) / 100 + normal(SHAPES[0], 1)), LEFT @ core @ RIGHT.T]
+
+
+def parts(table, kernel):
+    """Each band without its first column, whose gradient stays large, and then the kernel."""
+    return [*tf.split(table[:, 1:], len(BANDS)), kernel]
+
+
+def run(optimizer):
+    """For each part, how far it has moved, and its largest step after the first hundred."""
+    names = ("embeddings", "kernel")
+    weights = [keras.Variable("zeros", s, name=n) for s, n in zip(SHAPES, names, strict=True)]
+    optimizer.build(weights)
+    noise = tf.Variable(NOISE)
+
+    def turn(step, largest):
+        old = [tf.identity(weight.value) for weight in weights]
+        optimizer.apply(gradients(step, noise.value(), *old), weights)
+        changes = parts(*(weight.value - x for weight, x in zip(weights, old, strict=True)))
+        sizes = tf.stack([tf.reduce_max(tf.abs(change)) for change in changes])
+        return step + 1, tf.where(step < 100, largest, tf.maximum(largest, sizes))
+
+    @tf.function(jit_compile=True, autograph=False)
+    def train():
+        return tf.while_loop(lambda step, _: step < STEPS, turn, (0, tf.zeros(len(BANDS) + 1)))[1]
+
+    largest = train().numpy()
+    return np.array([np.linalg.norm(x) for x in parts(*(w.numpy() for w in weights))]), largest
+
+
+@rows([name for name in NATIVE if name not in NOTHING_TO_CODE], quick=["AdamW"])
+def test_small_state_moves_each_part_as_far_as_float32(make):
+    distances, largest = run(make())
+    assert np.isfinite(distances).all()
+    for dtype in ("bfloat16", "int8"):
+        own_distances, own_largest = run(make(state_dtype=dtype))
+        for i, name in enumerate([*BANDS, "low rank"]):
+            assert own_distances[i] == pytest.approx(distances[i], rel=0.15), (dtype, name)
+            assert own_largest[i] <= 3 * largest[i], (dtype, name)
