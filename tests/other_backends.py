@@ -1,6 +1,7 @@
 """Run by `test_backends.py`, under Keras' JAX or PyTorch backend."""
 
 import contextlib
+import functools
 import pickle
 
 import keras
@@ -185,6 +186,37 @@ def test_pytorch_updates_weights_together_and_reads_nothing_back():
         assert not [
             name for name in dispatched_ops(zoo.AdamW(**options)) if "_scalar_dense" in name
         ]
+
+
+@pytest.mark.skipif(ON_JAX, reason="PyTorch repeats an update from a tape")
+@pytest.mark.filterwarnings("ignore:Gradients do not exist")
+@pytest.mark.parametrize("name", [*QUICK, "LAMB", "Prodigy", "NorMuon"])
+def test_a_long_run_follows_new_settings_and_missing_gradients(name):
+    def run(jit_compile):
+        options = everything() | {"groups": [], "weight_decay": 0.1, "jit_compile": jit_compile}
+        variables, optimizer = weights(), TABLE[name](**options)
+        train(optimizer, variables, range(6))
+        optimizer.learning_rate, optimizer.weight_decay = 0.5 * float(optimizer.learning_rate), 0.3
+        train(optimizer, variables, range(6, 8))
+        optimizer.reset()
+        train(None, variables, range(8, 14), lambda g: optimizer.apply([None, *g[1:]], variables))
+        return train(optimizer, variables, range(14, 20))
+
+    assert_close(run(True), run(False))
+
+
+@pytest.mark.skipif(ON_JAX, reason="`torch.compile`")
+def test_the_update_does_not_break_a_compiled_step_into_many_graphs(monkeypatch):
+    import torch
+
+    graphs = []
+    keep = functools.partial(torch.compile, backend=lambda g, _: graphs.append(g) or g.forward)
+    monkeypatch.setattr(torch, "compile", keep)
+    model = embedding_model()
+    model.compile(zoo.AdamW(0.01), "mse", jit_compile=True)
+    fit(model, 3)
+    assert 1 <= len(graphs) <= 5
+    assert_close(values(model.weights), values(fitted(lambda: zoo.AdamW(0.01), 3).weights))
 
 
 @pytest.mark.filterwarnings("ignore:Gradients do not exist")

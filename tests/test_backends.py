@@ -4,7 +4,7 @@ import importlib.util
 
 import pytest
 
-from tests.support import run_tests, run_tests_without_tensorflow
+from tests.support import finish, run_tests, run_tests_without_tensorflow, start_python
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +19,13 @@ def test_backend(backend):
     run_tests("-m", "", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)
     memory = [f"tests/memory/test_{name}.py" for name in ("small_state", "weight_rounding")]
     run_tests("tests/test_settings.py", *memory, KERAS_BACKEND=backend)
+
+
+def test_model_parallel_on_pytorch(tmp_path):
+    pytest.importorskip("torch")
+    environment = {"KERAS_BACKEND": "torch", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    module = ("-m", "tests.torch_model_parallel", tmp_path / "store")
+    finish(*(start_python(*module, rank, **environment) for rank in range(2)), timeout=600)
 
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])

@@ -116,7 +116,8 @@ def optimizer_of(row):
     )
 
 
-def trained(row, strategy):
+def replica_step(row, strategy):
+    """The variables, and the function that updates them in a replica from a `batch`."""
     with strategy.scope():
         dtype = "bfloat16" if row["weight_rounding"] else "float32"
         variables, optimizer = make_variables(starts(), dtype, SHAPES), optimizer_of(row)
@@ -127,6 +128,11 @@ def trained(row, strategy):
         sparse = tf.IndexedSlices(table, rows, tf.constant([36, 128], rows.dtype))
         optimizer.apply([sparse, *others], variables)
 
+    return variables, apply
+
+
+def trained(row, strategy):
+    variables, apply = replica_step(row, strategy)
     step = tf.function(lambda *given: strategy.run(apply, given), autograph=False)
     for number in range(UPDATES * row["accumulation"]):
         step(*tf.nest.map_structure(tf.constant, batch(number)))

@@ -37,6 +37,7 @@ from .types import Slot, Tensor, Tensors, Variable, prefixed
 from .update.custom_step import CustomUpdate
 from .update.pipeline import Update
 from .update.plan import Options, Rule, resolved
+from .update.step_table import alike_rows
 
 _AtLeastTwo = Annotated[int, Number("a whole number, at least 2", lambda x: x >= 2, int)]
 _EXCLUSIONS = "weight_decay_exclusions"
@@ -425,10 +426,7 @@ class Optimizer(Algorithm, Base, abstract=True):
 
     def _summed(self, gradients: dict[Entry, Tensor], options: Options) -> dict[Entry, Tensor]:
         backend = self._state.backend
-        sent = [
-            gradient if options.marks_rows else backend.cheapest_to_send(gradient, entry.shape)
-            for entry, gradient in gradients.items()
-        ]
+        sent = [backend.to_send(g, e.shape, options.marks_rows) for e, g in gradients.items()]
         summed = backend.sum_over_replicas(sent, [entry.overwritten for entry in gradients])
         return {e: g for e, g in zip(gradients, summed, strict=True) if g is not None}
 
@@ -504,16 +502,18 @@ class Optimizer(Algorithm, Base, abstract=True):
         if self._overrides("update_step") and not options.rule_only:
             self._run_custom(gradients, varying, options)
             return
-        entries = tuple(gradients)
+        entries, names = tuple(gradients), tuple(varying)
 
-        def run(inputs: tuple[list[Tensor], Tensors]) -> None:
-            Update(state, options, dict(zip(entries, inputs[0], strict=True))).run(inputs[1])
+        def run(*inputs: Tensor) -> None:
+            update = Update(state, options, dict(zip(entries, inputs, strict=False)))
+            update.run(dict(zip(names, inputs[len(entries) :], strict=True)))
 
-        inputs = (list(gradients.values()), varying)
         if any(entry.shares for entry in entries):  # A traced function cannot hold collectives.
-            run(inputs)
+            run(*gradients.values(), *varying.values())
         else:
-            state.backend.run_update((entries, options, len(ledger.by_key)), run, inputs)
+            alike = alike_rows(state, (e for e, g in gradients.items() if g is not None))
+            key = (entries, options, len(ledger.by_key), alike)
+            state.backend.run_update(key, run, *gradients.values(), *varying.values())
 
     def _run_custom(
         self, gradients: dict[Entry, Tensor], varying: Tensors, options: Options

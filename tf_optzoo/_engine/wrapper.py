@@ -74,7 +74,7 @@ class Wrapper(Composite, abstract=True):
         follower, given = self._follower(), tuple(entry for entry in entries if entry.slots)
         state.note_update()
         key = (following.start, given, len(state.ledger.by_key))
-        state.backend.run_update(key, lambda _: following.start(state, follower, given), [])
+        state.backend.run_update(key, lambda: following.start(state, follower, given))
         self.optimizer.apply(grads, [entry.variable for entry in entries])
         self._finish(tuple(dict.fromkeys([*self._idle_entries(), *given])))
 
@@ -126,8 +126,11 @@ class Wrapper(Composite, abstract=True):
         varying = self._hyperparameters.evaluate(state.counter, state.ledger.dtype)
         state.backend.run_update(
             (following.finish, entries, len(state.ledger.by_key)),
-            lambda inputs: following.finish(state, follower, entries, *inputs),
-            (count, varying),
+            lambda count, *values: following.finish(
+                state, follower, entries, count, dict(zip(varying, values, strict=True))
+            ),
+            count,
+            *varying.values(),
         )
 
 

@@ -59,14 +59,11 @@ class JaxBackend(PlainBackend):
 
     def layout_along(self, variable: Variable, axes: Sequence[int | None]) -> Any:
         layout = layout_of(variable)
-        if layout is None or tuple(axes) == tuple(range(len(variable.shape))):
-            return layout
-        sharding = getattr(layout, "backend_layout", layout)
-        names = [*sharding.spec, *[None] * len(variable.shape)]
+        if not isinstance(layout, jax.sharding.NamedSharding):
+            return super().layout_along(variable, axes)
+        names = [*layout.spec, *[None] * len(variable.shape)]
         chosen = [axis if axis is None else names[axis] for axis in axes]
-        if isinstance(layout, keras.distribution.TensorLayout):
-            return keras.distribution.TensorLayout(chosen, layout.device_mesh)
-        return jax.sharding.NamedSharding(sharding.mesh, jax.sharding.PartitionSpec(*chosen))
+        return jax.sharding.NamedSharding(layout.mesh, jax.sharding.PartitionSpec(*chosen))
 
     def layout_over_replicas(self, layout: Any, shape: Shape) -> Any:
         distribution = keras.distribution.distribution()

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import keras
 from keras import ops
 
+from ..keras_private import layout_of
 from ..types import Call, Kernel, Ref, Shape, Shares, Tensor, Tensors, Variable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -66,6 +67,8 @@ class PlainBackend:
     passes_state_in: ClassVar[bool] = False
     # Whether calls of one `batch` run as one. Python must then see every update.
     batches_calls: ClassVar[bool] = False
+    # The types in which to count a weight's elements, and to hash them.
+    index_dtype, word_dtype = "int32", "int32"
 
     def __init__(self) -> None:
         self.compiled: dict[Hashable, Any] = {}
@@ -86,10 +89,10 @@ class PlainBackend:
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
         return run_on_values(call.kernel, values, call.inputs.flat())
 
-    def run_update(self, key: Hashable, update: Callable[[Any], None], inputs: Any) -> None:
-        """Call `update(inputs)`, a series of kernels, wherever the variables have a copy."""
+    def run_update(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
+        """Call `update(*inputs)`, a series of kernels, wherever the variables have a copy."""
         if self.writes_here():
-            update(inputs)
+            update(*inputs)
 
     def run_if(
         self, condition: Tensor, function: Callable[[], None], variables: Sequence[Variable]
@@ -124,7 +127,12 @@ class PlainBackend:
 
     def layout_along(self, variable: Variable, axes: Sequence[int | None]) -> Any:
         """The sharding of a new variable whose axes run along these `axes` of `variable`."""
-        return None
+        layout = layout_of(variable)
+        if layout is None or tuple(axes) == tuple(range(len(variable.shape))):
+            return layout
+        names = [*layout.axes, *[None] * len(variable.shape)]
+        chosen = [axis if axis is None else names[axis] for axis in axes]
+        return keras.distribution.TensorLayout(chosen, layout.device_mesh)
 
     def layout_over_replicas(self, layout: Any, shape: Shape) -> Any:
         """`layout`, with an axis divided between the data-parallel replicas if one can be."""
@@ -186,8 +194,8 @@ class PlainBackend:
 
     # Gradients.
 
-    def cheapest_to_send(self, gradient: Tensor, shape: Shape) -> Tensor:
-        """The gradient, made dense if the rows of all replicas would outweigh that."""
+    def to_send(self, gradient: Tensor, shape: Shape, keeps_rows: bool) -> Tensor:
+        """The gradient, made dense if all replicas' rows would outweigh that and are not needed."""
         return gradient
 
     @staticmethod

@@ -1,18 +1,21 @@
 """Kernels as PyTorch ops, outside autograd. Weights that share a formula are updated together."""
 
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
 
 from ..keras_private import in_stateless_scope
 from ..types import Call, Kernel, Tensor, Tensors
-from .plain import PlainBackend, run_on_values
+from .plain import Function, PlainBackend, run_on_values
 from .torch_program import Program, record
+from .torch_tape import Tape
 
 # The most elements to update together, which bounds the memory of each temporary.
 _LARGEST_BATCH = 1 << 25
+# An update is taped when it has come this often, which a loop of a few steps would not repay.
+_TAPED_AFTER = 3
 
 
 def _evaluate(kernel: Kernel, values: Tensors, inputs: Tensors) -> tuple[Tensors, Tensors]:
@@ -28,6 +31,24 @@ def _evaluate(kernel: Kernel, values: Tensors, inputs: Tensors) -> tuple[Tensors
 
 class TorchBackend(PlainBackend):
     batches_calls = True
+    _is_repeatable = True  # Whether every kernel of this update has been a `Program`.
+
+    @torch.no_grad()
+    def run_update(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
+        if in_stateless_scope():
+            return update(*inputs)
+        tensors = [x for x in inputs if x is not None]
+        key = (key, tuple(None if x is None else (x.dtype, x.device, x.stride()) for x in inputs))
+        seen, self._is_repeatable = self.compiled.get(key, 0), True
+        if isinstance(seen, Tape):
+            seen.replay(tensors)
+        elif seen < _TAPED_AFTER:
+            update(*inputs)
+            self.compiled[key] = seen + 1 if self._is_repeatable else 0
+        else:
+            with Tape(tensors) as tape:
+                update(*inputs)
+            self.compiled[key] = tape
 
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
         with torch.no_grad():
@@ -38,7 +59,7 @@ class TorchBackend(PlainBackend):
 
     @torch.no_grad()
     def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
-        can_replay = not (self.is_tracing() or in_stateless_scope())
+        can_replay = not in_stateless_scope()
         results: list[Tensors] = [{} for _ in calls]
         values = [{name: v.value for name, v in call.variables.items()} for call in calls]
         inputs = [call.inputs.flat() for call in calls]
@@ -47,7 +68,7 @@ class TorchBackend(PlainBackend):
             if program := can_replay and call.jit and self._program(call, values[i], inputs[i]):
                 batches.setdefault((program, call.batch), []).append(i)
             else:
-                results[i] = super().run(call)
+                results[i], self._is_repeatable = super().run(call), False
         for (program, _), members in batches.items():
             for part in _parts(members, values):
                 arguments = [(values[i], inputs[i]) for i in part]
@@ -57,12 +78,19 @@ class TorchBackend(PlainBackend):
 
     def _program(self, call: Call, values: Tensors, inputs: Tensors) -> Program | None:
         arguments = (*values.items(), *inputs.items())
+        if any(type(x) not in (torch.Tensor, torch.nn.Parameter) for _, x in arguments):
+            return None  # The ops on a sharded tensor depend on its layout.
         key = (call.kernel, tuple((name, x.shape, x.dtype, x.device) for name, x in arguments))
         if key not in self.compiled:
             program = record(functools.partial(_evaluate, call.kernel), values, inputs)
             # Weights of other shapes mostly give the same ops.
             self.compiled[key] = program and self.compiled.setdefault(program.signature, program)
         return self.compiled[key]
+
+    @staticmethod
+    def untransformed(function: Function) -> Function:
+        # `torch.compile` would break its graph at each of the engine's caches.
+        return torch.compiler.disable(function)
 
     @staticmethod
     def is_tracing() -> bool:

@@ -3,6 +3,7 @@
 import math
 import zlib
 
+import numpy as np
 from keras import ops
 
 from ..backends.active import Backend
@@ -13,35 +14,43 @@ HALF_PRECISION = {"bfloat16": (2.0**-7, 2.0**-116), "float16": (2.0**-10, 2.0**-
 _EXPONENT_BITS = 0x7F800000
 _LARGEST_POWER = 2.0**127
 # Odd numbers whose bits are well mixed: those of the golden ratio, and of MurmurHash3's last step.
-_GOLDEN, _FIRST_MIX, _SECOND_MIX = -0x61C88647, -0x7A143595, -0x3D4D51CB
+_GOLDEN, _FIRST_MIX, _SECOND_MIX = 0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35
 
 
 def is_half_precision(variable: Variable) -> bool:
     return ops.dtype(variable) in HALF_PRECISION
 
 
+def _word(x: Tensor) -> Tensor:
+    """A number or a tensor, in the 32-bit type that the backend hashes with."""
+    if ops.is_tensor(x):
+        return ops.cast(x, Backend.word_dtype)
+    return ops.convert_to_tensor(np.array(x % 2**32, "uint32").view(Backend.word_dtype))
+
+
 def _mixed(x: Tensor) -> Tensor:
-    x = ops.bitwise_xor(x, ops.right_shift(x, 15)) * _FIRST_MIX
-    return ops.bitwise_xor(x, ops.right_shift(x, 13)) * _SECOND_MIX
+    x = ops.bitwise_xor(x, ops.right_shift(x, _word(15))) * _word(_FIRST_MIX)
+    return ops.bitwise_xor(x, ops.right_shift(x, _word(13))) * _word(_SECOND_MIX)
 
 
 def seed_of(iteration: Tensor, position: Tensor) -> Tensor:
     """The seed of one update for the variable at this `position` of the saved state."""
-    return _mixed(ops.cast(iteration, "int32") * _GOLDEN) + ops.cast(position, "int32")
+    return _mixed(_word(iteration) * _word(_GOLDEN)) + _word(position)
 
 
 def uniform(seed: Tensor, name: str, rows: Tensor, row_shape: Shape) -> Tensor:
     """A number from 0 to 1 for each element of these `rows`.
 
-    It is a hash of the seed, the slot's name and the element's place. So replicas and
-    resumed runs agree on it, and it does not depend on which other rows are updated.
+    It is a hash of the seed, the slot's name and the element's place. So replicas and resumed
+    runs agree on it, and it does not depend on which other rows are updated.
     """
-    key = _mixed(seed * _GOLDEN + (zlib.crc32(name.encode()) >> 1))
-    width = math.prod(row_shape)
+    width, golden = math.prod(row_shape), _word(_GOLDEN)
+    key = _mixed(_word(seed) * golden + _word(zlib.crc32(name.encode())))
     # The key joins before the broadcast, or TensorFlow would store a constant of the weight's size.
-    starts = ops.cast(rows, "int32") * width * _GOLDEN + key
-    bits = _mixed(starts[:, None] + ops.arange(width, dtype="int32") * _GOLDEN)
-    return ops.reshape(ops.cast(bits, "float32") * 2.0**-32 + 0.5, (-1, *row_shape))
+    starts = _word(rows) * _word(width * _GOLDEN) + key
+    bits = _mixed(starts[:, None] + _word(ops.arange(width, dtype=Backend.index_dtype)) * golden)
+    signed = ops.cast(Backend.bitcast(bits, "int32"), "float32")
+    return ops.reshape(signed * 2.0**-32 + 0.5, (-1, *row_shape))
 
 
 def spacing(x: Tensor, dtype: str) -> Tensor:

@@ -13,7 +13,7 @@ import numpy as np
 from keras import ops
 
 from ..options.declaration import STEP_CONTEXT
-from ..state.ledger import Entry, prefix_of
+from ..state.ledger import Entry, Ledger, prefix_of
 from ..state.optimizer_state import OptimizerState
 from ..state.progress import STARTED_WITHOUT_AVERAGE, ProgressRef
 from ..types import Call, Inputs, Kernel, Refs, Step, Tensor, Tensors, prefixed, within
@@ -21,6 +21,8 @@ from .plan import Options, Rule, compiles
 
 # Whose a scalar is. `step` is what the engine tells the rule, and `gate` what it keeps to itself.
 Owner = Literal["gate", "step", "rule", "old_state"]
+# A variable's multiplier, its own weight decay, and whether it has a gradient.
+Treatment = tuple[float, float | None, bool]
 
 
 class Column(NamedTuple):
@@ -77,22 +79,32 @@ class StepTable:
         return self.rows[-1 if entry is None else self.alike[entry.row]]
 
 
+def _treatments(ledger: Ledger, with_gradient: Iterable[Entry]) -> tuple[Treatment, ...]:
+    given = set(with_gradient)
+    return tuple(
+        (e.settings.lr_multiplier, e.settings.weight_decay, e in given) for e in ledger.entries
+    )
+
+
+def alike_rows(state: OptimizerState, with_gradient: Iterable[Entry]) -> tuple[int, ...]:
+    """For each row of the next table, the first that equals it, if the backend needs to know."""
+    if not state.backend.batches_calls:
+        return ()
+    return tuple(state.ledger.progress.classes(_treatments(state.ledger, with_gradient)))
+
+
 def tick(
-    state: OptimizerState, options: Options, with_gradient: Iterable[Entry], inputs: Inputs
+    state: OptimizerState, options: Options, with_gradient: Sequence[Entry], inputs: Inputs
 ) -> StepTable:
     """Count the call. `inputs` has the hyperparameters that vary, and any `nonfinite` flags."""
     ledger, backend = state.ledger, state.backend
-    rows = {entry.row for entry in with_gradient}
-    settings = [
-        (entry.settings.lr_multiplier, entry.settings.weight_decay, entry.row in rows)
-        for entry in ledger.entries
-    ]
-    alike = ledger.progress.classes(settings) if backend.batches_calls else range(len(settings))
+    settings = _treatments(ledger, with_gradient)
+    alike = alike_rows(state, with_gradient) or range(len(settings))
     variables = ledger.counters | ledger.progress.variables()
     variables |= prefixed(prefix_of("rule"), ledger.state_of("rule"))
     if state.hyperparameters.vector is not None:
         variables["hyperparameters"] = state.hyperparameters.vector
-    kernel = Kernel(_tick, (options, ledger.dtype, tuple(settings)))
+    kernel = Kernel(_tick, (options, ledger.dtype, settings))
     packed = backend.run(Call(kernel, variables, inputs, compiles(options.jit_compile)))
     own, shared = sorted(packed)
     return StepTable(Layout(shared[1], own[1]), packed[shared], ops.unstack(packed[own]), alike)
@@ -131,7 +143,7 @@ def rule_scalars(
 def _tick(
     options: Options,
     dtype: str,
-    settings: tuple[tuple[float, float | None, bool], ...],
+    settings: tuple[Treatment, ...],
     refs: Refs,
     inputs: Inputs,
 ) -> dict[Any, Tensor]:

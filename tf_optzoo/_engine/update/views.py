@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from keras import ops
 
+from ..backends.active import Backend
 from ..state.codes import Code
 from ..state.rounding import uniform
 from ..types import Ref, Tensor
@@ -42,7 +43,7 @@ class Coded:
 
     def write(self, value: Tensor) -> None:
         shape = tuple(self.parts[0].read().shape)
-        rows = ops.arange(shape[0] if shape else 1, dtype="int32") + self.first_row
+        rows = ops.arange(shape[0] if shape else 1, dtype=Backend.index_dtype) + self.first_row
         threshold = ops.reshape(uniform(self.seed, self.name, rows, shape[1:]), shape)
         for part, encoded in zip(self.parts, self.code.encode(value, threshold), strict=True):
             part.write(encoded)

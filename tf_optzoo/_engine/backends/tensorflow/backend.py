@@ -24,6 +24,7 @@ def _spec(value: Any) -> Any:
 
 class TensorFlowBackend(PlainBackend):
     checkpoint_base = Checkpointable
+    index_dtype, word_dtype = "int64", "uint32"  # Without XLA, int32 stays in the host's memory.
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,25 +37,19 @@ class TensorFlowBackend(PlainBackend):
     def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
         return self._kernels.run_all(calls)
 
-    def run_update(self, key: Hashable, update: Callable[[Any], None], inputs: Any) -> None:
+    def run_update(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
         if not self.writes_here():
             return
         if not tf.executing_eagerly():
-            update(inputs)
+            update(*inputs)
             return
         # One graph for all the kernels: Python would dispatch them one at a time.
-        flat = [
-            tf.IndexedSlices(x.values, x.indices) if self.is_sparse(x) else x
-            for x in tf.nest.flatten(inputs)
-        ]
+        flat = [tf.IndexedSlices(x.values, x.indices) if self.is_sparse(x) else x for x in inputs]
         types = tuple(x if x is None else (self.is_sparse(x), x.dtype) for x in flat)
         index_types = tuple(x.indices.dtype for x in flat if self.is_sparse(x))
         signature = (key, types, index_types, distribute.replica_index())
         if signature not in self.compiled:
-            structure = tf.nest.map_structure(lambda _: None, inputs)
-            traced = tf.function(
-                lambda *flat: update(tf.nest.pack_sequence_as(structure, flat)), autograph=False
-            )
+            traced = tf.function(lambda *flat: update(*flat), autograph=False)
             self.compiled[signature] = traced.get_concrete_function(*map(_spec, flat))
         self.compiled[signature](*flat)
 
@@ -126,11 +121,12 @@ class TensorFlowBackend(PlainBackend):
     def sharded(self, name: str, shape: Shape, initial: float, dtype: str, shares: Shares) -> Any:
         return shards.Sharded(self.strategy, name, shape, initial, dtype, shares)
 
-    def cheapest_to_send(self, gradient: Tensor, shape: Shape) -> Tensor:
-        replicas = self.replica_count()
-        rows = gradient.values.shape[0] if replicas > 1 and self.is_sparse(gradient) else None
-        if rows is None or rows * replicas < shape[0]:
+    def to_send(self, gradient: Tensor, shape: Shape, keeps_rows: bool) -> Tensor:
+        if (replicas := self.replica_count()) == 1 or not self.is_sparse(gradient):
             return gradient
+        if keeps_rows or (gradient.values.shape[0] or 0) * replicas < shape[0]:
+            whole = tf.constant(shape, gradient.indices.dtype)
+            return tf.IndexedSlices(gradient.values, gradient.indices, whole)
         return sparse.to_dense(gradient, shape, compute_dtype(gradient))
 
     @staticmethod
@@ -148,7 +144,7 @@ class TensorFlowBackend(PlainBackend):
     def is_sparse(gradient: Tensor) -> bool:
         return isinstance(gradient, tf.IndexedSlices)
 
-    gather_from_replicas = staticmethod(shards.gather)
+    gather_from_replicas = staticmethod(distribute.gather)
     share_weights = staticmethod(shards.share_weights)
     bitcast = staticmethod(tf.bitcast)
     gradient_tape = staticmethod(tf.GradientTape)

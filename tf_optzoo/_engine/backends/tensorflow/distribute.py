@@ -7,16 +7,16 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from ...types import Tensor, Variable
-from .sparse import in_xla
+from ...types import Tensor, Variable, compute_dtype
+from . import sparse
 
+TPU_STRATEGIES = (tf.distribute.TPUStrategy, tf.distribute.experimental.TPUStrategy)
 _SUPPORTED = (
     tf.distribute.MirroredStrategy,
     tf.distribute.MultiWorkerMirroredStrategy,
     tf.distribute.OneDeviceStrategy,
-    tf.distribute.TPUStrategy,
     tf.distribute.experimental.CentralStorageStrategy,
-    tf.distribute.experimental.TPUStrategy,
+    *TPU_STRATEGIES,
 )
 
 
@@ -71,6 +71,39 @@ def on_each_replica(strategy: tf.distribute.Strategy, function: Callable[[], Non
         strategy.run(function)
 
 
+def _can_gather(context: tf.distribute.ReplicaContext) -> bool:
+    """Off a TPU, `all_gather` needs a `merge_call`, which a compiled replica step cannot make."""
+    return isinstance(context.strategy, TPU_STRATEGIES) or not sparse.in_xla()
+
+
+def gather(x: Tensor) -> Tensor:
+    """A stack of every replica's `x`."""
+    context = tf.distribute.get_replica_context()
+    replicas = context.num_replicas_in_sync
+    if _can_gather(context):
+        # Collectives lack bfloat16, and gathering only copies bits.
+        bits = tf.bitcast(x, tf.float16) if x.dtype == tf.bfloat16 else x
+        stack = tf.bitcast(context.all_gather(bits[None], 0), x.dtype)
+    else:
+        is_own = tf.range(replicas) == tf.cast(context.replica_id_in_sync_group, tf.int32)
+        own = tf.cast(x, compute_dtype(x))
+        among_zeros = tf.where(tf.reshape(is_own, [-1] + [1] * x.shape.rank), own, 0.0)
+        stack = tf.cast(context.all_reduce("SUM", [among_zeros])[0], x.dtype)
+    return tf.ensure_shape(stack, [replicas, *x.shape])
+
+
+def _sum_of_rows(context: tf.distribute.ReplicaContext, rows: tf.IndexedSlices) -> tf.IndexedSlices:
+    if _can_gather(context):
+        return tf.IndexedSlices(*(context.all_gather(x, 0) for x in (rows.values, rows.indices)))
+    # The replicas' batches may differ in size, so the whole table is sent, with a mask.
+    shape = tuple(tf.get_static_value(rows.dense_shape))
+    touched = tf.cast(sparse.touched_rows(rows, shape[:1]), tf.float32)
+    values, touched = context.all_reduce("SUM", [sparse.to_dense(rows, shape, rows.dtype), touched])
+    # An untouched row's zeros are added to a touched one.
+    places = tf.range(shape[0], dtype=tf.int64)
+    return tf.IndexedSlices(values, tf.where(touched > 0, places, tf.argmax(touched)))
+
+
 def all_reduce(
     strategy: tf.distribute.Strategy, gradients: Sequence[Tensor], by_maximum: Sequence[bool]
 ) -> list[Tensor]:
@@ -101,9 +134,9 @@ def all_reduce(
     }
     # Under XLA, all-reduce would make rows dense, and so forget which were touched.
     results = {
-        i: tf.IndexedSlices(context.all_gather(g.values, 0), context.all_gather(g.indices, 0))
+        i: _sum_of_rows(context, g)
         for i, g in shares.items()
-        if isinstance(g, tf.IndexedSlices) and in_xla()
+        if isinstance(g, tf.IndexedSlices) and sparse.in_xla()
     }
     rest = [i for i in shares if i not in results]
     if rest:

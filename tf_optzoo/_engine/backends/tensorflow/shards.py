@@ -15,7 +15,7 @@ _UNSENDABLE = ("int8", "bfloat16")
 
 
 def shard_count(strategy: tf.distribute.Strategy) -> int:
-    if isinstance(strategy, tf.distribute.TPUStrategy | tf.distribute.experimental.TPUStrategy):
+    if isinstance(strategy, distribute.TPU_STRATEGIES):
         raise ValueError(
             "`shard_state` gives each replica other variables to update, and `TPUStrategy` runs "
             "one program on all of them. Use Keras' JAX backend with `DataParallel`, or "
@@ -106,15 +106,6 @@ class Sharded:
             piece.assign(_share_of(value, self._shares, replica))
 
 
-def gather(x: Tensor) -> Tensor:
-    """A stack of every replica's `x`."""
-    # Collectives lack bfloat16, and gathering only copies bits.
-    bits = tf.bitcast(x, tf.float16) if x.dtype == tf.bfloat16 else x
-    context = tf.distribute.get_replica_context()
-    stack = tf.bitcast(context.all_gather(bits[None], 0), x.dtype)
-    return tf.ensure_shape(stack, [context.num_replicas_in_sync, *x.shape])
-
-
 def share_weights(weights: Sequence[tuple[Variable, Shares]]) -> None:
     """Give each replica the rows that the others have updated, in one collective a dtype."""
     unwrapped = [(distribute.unwrap(weight), shares) for weight, shares in weights]
@@ -136,7 +127,7 @@ def _share(weights: Sequence[tuple[tf.Variable, Shares]], dtype: tf.DType) -> No
         for weight, shares in weights
         if shares[here]
     ]
-    stack = gather(tf.concat([*own, tf.zeros(spare[here], dtype)], 0))
+    stack = distribute.gather(tf.concat([*own, tf.zeros(spare[here], dtype)], 0))
     pieces = [tf.split(stack[r], [*sizes[r].tolist(), int(spare[r])]) for r in replicas]
     for i, (weight, shares) in enumerate(weights):
         flat = tf.concat([pieces[r][i] for r in replicas if shares[r]], 0)

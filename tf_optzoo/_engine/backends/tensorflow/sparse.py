@@ -20,7 +20,8 @@ def to_dense(gradient: tf.IndexedSlices, shape: Shape, dtype: str) -> Tensor:
 
 def touched_rows(gradient: tf.IndexedSlices, shape: Shape) -> Tensor:
     """A mask of the gradient's rows that broadcasts to `shape`."""
-    hits = tf.math.unsorted_segment_sum(tf.ones_like(gradient.indices), gradient.indices, shape[0])
+    ones = tf.ones_like(gradient.indices, tf.float32)
+    hits = tf.math.unsorted_segment_sum(ones, gradient.indices, shape[0])
     return tf.reshape(hits > 0, shape[:1] + (1,) * (len(shape) - 1))
 
 
@@ -31,7 +32,8 @@ def distinct_rows(gradient: tf.IndexedSlices, dtype: str, pad: bool) -> tuple[Te
     XLA it stays the input's. Spare places hold zeros at an index past any table, where XLA's
     scatter writes nothing.
     """
-    indices, values = gradient.indices, tf.cast(gradient.values, dtype)
+    # A GPU has no segment ops for int64.
+    indices, values = tf.cast(gradient.indices, tf.int32), tf.cast(gradient.values, dtype)
     length = tf.size(indices)
     if in_xla():  # `tf.unique` has no static shape.
         order = tf.argsort(indices)
@@ -52,5 +54,5 @@ def distinct_rows(gradient: tf.IndexedSlices, dtype: str, pad: bool) -> tuple[Te
 
 def from_rows(rows: Tensor, values: Tensor, like: tf.IndexedSlices) -> tf.IndexedSlices:
     """Undo `distinct_rows`, with every index inside the table."""
-    rows = tf.where(rows == rows.dtype.max, rows[:1], rows)
+    rows = tf.cast(tf.where(rows == rows.dtype.max, rows[:1], rows), like.indices.dtype)
     return tf.IndexedSlices(tf.cast(values, like.dtype), rows, like.dense_shape)

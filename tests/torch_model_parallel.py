@@ -1,0 +1,46 @@
+"""`python -m tests.torch_model_parallel STORE RANK` is one of two processes that split a kernel."""
+
+import datetime
+import sys
+
+import keras
+import numpy as np
+import torch
+
+from tests.support import assert_close, values
+from tests.table import TABLE
+
+SETUPS = [
+    ("AdamW", {"global_clipnorm": 0.1, "gradient_accumulation_steps": 2, "use_ema": True}),
+    ("AdamW", {"clipnorm": 0.1, "skip_nonfinite": True}),
+    ("AdamW", {"state_dtype": "int8"}),
+    *((name, {}) for name in ("LAMB", "Adafactor", "Prodigy", "Muon", "SOAP", "Lookahead")),
+]
+
+
+def trained(name, options):
+    model = keras.Sequential([keras.Input((64,)), keras.layers.Dense(64)])
+    x, y, kernel = np.random.default_rng(0).standard_normal((3, 64, 64)).astype("float32")
+    model.set_weights([0.1 * kernel, np.zeros(64, "float32")])
+    model.compile(TABLE[name](**options), "mse")
+    for _ in range(4):
+        model.train_on_batch(x, y)
+    return model
+
+
+if __name__ == "__main__":
+    expected = [values(trained(*setup).weights) for setup in SETUPS]
+    patience, spread = datetime.timedelta(seconds=300), keras.distribution
+    torch.distributed.init_process_group(
+        "gloo", f"file://{sys.argv[1]}", patience, 2, int(sys.argv[2])
+    )
+    layouts = spread.LayoutMap(spread.DeviceMesh((1, 2), ("batch", "model"), spread.list_devices()))
+    layouts[".*kernel"] = (None, "model")
+    spread.set_distribution(spread.ModelParallel(layout_map=layouts))
+    for setup, weights in zip(SETUPS, expected, strict=True):
+        model = trained(*setup)
+        assert_close(np.quantile(abs(values(model.weights) - weights), 0.99), 0, 1e-4)
+        whole = [v.value for v in model.optimizer.variables if tuple(v.shape) == (64, 64)]
+        if setup[0] not in ("Adafactor", "SOAP"):  # Their statistics are not of the weight's axes.
+            assert {x.to_local().numel() for x in whole} == {64 * 32}, setup
+    torch.distributed.destroy_process_group()
