@@ -60,7 +60,12 @@ class Adan(DecaysInRule, Optimizer):
     supports_caution = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return MOMENTS | {"difference": Slot(), "previous_gradient": Slot()}
+        # Rounding noise piles up in so slow a momentum.
+        return MOMENTS | {
+            "momentum": Slot(full_precision=True),
+            "difference": Slot(),
+            "previous_gradient": Slot(),
+        }
 
     def step_scalars(self, step: Step) -> Tensors:
         scalars = adam_scalars(step.count, step.beta_1, step.beta_3, step.epsilon)

@@ -64,7 +64,8 @@ class AdEMAMix(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return MOMENTS | {"slow_momentum": Slot()}
+        # Rounding noise piles up in so slow a momentum.
+        return MOMENTS | {"slow_momentum": Slot(full_precision=True)}
 
     def step_scalars(self, step: Step) -> Tensors:
         progress = ops.minimum(step.count / max(self.warmup_steps, 1), 1.0)
