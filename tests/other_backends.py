@@ -157,6 +157,20 @@ def test_small_state_needs_no_float32_temporary_of_the_model_s_size():
     assert step.compile().memory_analysis().temp_size_in_bytes < 4 * 16 * 256 * 256
 
 
+@pytest.mark.skipif(not ON_JAX, reason="only JAX has a precision for each product")
+def test_every_product_of_soap_asks_for_float32():
+    import jax
+
+    trained, optimizer = weights(), zoo.SOAP()
+    optimizer.build(trained)
+    state, arrays = ([v.value for v in each] for each in (optimizer.variables, trained))
+    with jax.default_matmul_precision("bfloat16"):
+        program = jax.jit(optimizer.stateless_apply).lower(state, arrays, arrays).as_text()
+    products = [line for line in program.splitlines() if "stablehlo.dot_general" in line]
+    assert products
+    assert all("HIGHEST" in line for line in products)
+
+
 def dispatched_ops(optimizer):
     """The names of the ops of a second update, on weights of many shapes."""
     import torch

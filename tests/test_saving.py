@@ -22,6 +22,7 @@ from tests.support import (
     ROOT,
     assert_close,
     batches,
+    draws,
     embedding_model,
     evaluated,
     everything,
@@ -178,6 +179,25 @@ def test_a_built_optimizer_reads_one_array_at_a_time():
     optimizer.load_own_variables(store)
     tracemalloc.stop()
     assert 0 < Watched.most < 12 * 4 * 256 * 256
+
+
+def test_lora_warns_of_its_zeroed_factors_and_resumes_from_a_state_tree(tmp_path):
+    def compiled(name):
+        model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4, name=name)], name="m")
+        model.layers[0].enable_lora(2)
+        model.compile(zoo.Adam(0.02, name="adam", jit_compile=False), "mse", jit_compile=False)
+        model.train_on_batch(*draws(0, {"x": (8, 4), "y": (8, 4)}))
+        return model
+
+    unbroken, renamed, resumed = compiled("first"), compiled("second"), compiled("first")
+    unbroken.save_weights(tmp_path / "run.weights.h5")
+    with pytest.warns(UserWarning, match="LoRA factors"):
+        renamed.load_weights(tmp_path / "run.weights.h5")
+    assert list(momenta(renamed.optimizer).values()) == list(momenta(unbroken.optimizer).values())
+    resumed.set_state_tree(unbroken.get_state_tree(value_format="numpy_array"))
+    for model in (unbroken, resumed):
+        model.train_on_batch(*draws(1, {"x": (8, 4), "y": (8, 4)}))
+    assert_close(values(resumed.weights), values(unbroken.weights), 0)
 
 
 def test_foreign_and_future_state(adam_state):

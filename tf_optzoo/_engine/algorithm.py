@@ -30,6 +30,9 @@ class Algorithm:
     uses_matrices: ClassVar[bool] = False
     """Whether matrices get `step.matrix`, and all other weights have `layer_adaptation` off."""
 
+    needs_exact_products: ClassVar[bool] = False
+    """Whether matrix products must keep float32's bits, which accelerators drop. Only on JAX."""
+
     def check(self) -> None:
         """Raise `ValueError` if the hyperparameters do not go together."""
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal, Self, TypedDict
 
@@ -479,6 +479,10 @@ class Optimizer(Algorithm, Base, abstract=True):
             and not self.sees_touched_rows
             and not any(self._has_spare_slots(entry) for entry in self._state.ledger.entries),
         )
+
+    def _hook(self, name: str) -> Callable[..., Any]:
+        hook = super()._hook(name)
+        return Backend.with_exact_products(hook) if self.needs_exact_products else hook
 
     def _has_spare_slots(self, entry: Entry) -> bool:
         """Whether a momentum is only 0 for now."""

@@ -54,6 +54,10 @@ class JaxBackend(PlainBackend):
     def is_tracing() -> bool:
         return isinstance(jax.lax.stop_gradient(jax.lax.iota("int32", 0)), jax.core.Tracer)
 
+    @staticmethod
+    def with_exact_products(function: Function) -> Function:
+        return jax.default_matmul_precision("highest")(function)
+
     def outside_trace(self) -> contextlib.AbstractContextManager[Any]:
         return jax.ensure_compile_time_eval() if self.is_tracing() else contextlib.nullcontext()
 

@@ -117,6 +117,11 @@ class PlainBackend:
         """Whether ops are now recorded, to run later without Python."""
         return False
 
+    @staticmethod
+    def with_exact_products(function: Function) -> Function:
+        """`function`, with its matrix products in full precision if each op can ask for that."""
+        return function
+
     def outside_trace(self) -> contextlib.AbstractContextManager[Any]:
         """A context in which variables can be made, read and assigned for real."""
         return contextlib.nullcontext()

@@ -48,6 +48,7 @@ def match(
     positions = _by_order(saved, ledger, same_model)
     if fingerprints is not None:
         positions = _confirmed(positions, saved, fingerprints)
+        _warn_if_lora_is_zeroed(positions)
     for entry, position in positions.items():
         _check_variable(entry, position, saved[position], same_model, converts)
     state = _match_state(layout.state, shapes_of(ledger.state))
@@ -97,8 +98,11 @@ def _confirmed(
     confirmed, strays = {}, {}
     for entry, position in positions.items():
         item = saved[position]
-        # One of another shape is left to be refused.
-        if same_path(path_of(entry.variable), item.path) or item.shape != list(entry.shape):
+        # One of another shape is left to be refused, and Keras does not restore a LoRA factor.
+        is_same = same_path(path_of(entry.variable), item.path) or all(
+            map(_is_lora, (path_of(entry.variable), item.path))
+        )
+        if is_same or item.shape != list(entry.shape):
             confirmed[entry] = position
             continue
         if (own := fingerprint(entry)) == fingerprints[position]:
@@ -112,6 +116,21 @@ def _confirmed(
             confirmed[entry] = place
             free.remove(place)
     return confirmed
+
+
+def _is_lora(path: str) -> bool:
+    return path.rpartition("/")[2].startswith("lora_")
+
+
+def _warn_if_lora_is_zeroed(entries: Iterable[Entry]) -> None:
+    factors = [entry.variable for entry in entries if _is_lora(path_of(entry.variable))]
+    if factors and not any(np.any(factor.numpy()) for factor in factors):
+        warnings.warn(
+            "Keras has merged the LoRA factors into their kernels, and has loaded them as zeros. "
+            "The model predicts as it did, but will learn slowly or not at all. To resume such a "
+            "run, save and restore `model.get_state_tree()`, or use a `tf.train.Checkpoint`.",
+            stacklevel=2,
+        )
 
 
 def _warn_if_renamed(positions: Mapping[Entry, int], saved: Sequence[SavedVariable]) -> None:
