@@ -66,7 +66,7 @@ def timed_rounds(seconds: float) -> Iterator[float]:
         yield progress
 
 
-def adam_then_lbfgs(model: keras.Model, iterations: int) -> tf_optzoo.quasi_newton.LBFGSResult:
+def adam_then_lbfgs(model: keras.Model, iterations: int) -> tf_optzoo.LBFGSResult:
     adam(model, 1e-2, np.arange(20) / 20)
     return tf_optzoo.lbfgs(
         lambda: residual(model),

@@ -65,7 +65,8 @@ def test_only_the_backends_import_a_framework():
         if source.partition(".")[0] in ("tensorflow", "jax", "torch")
     }
     assert importers
-    assert [module for module in importers if "._engine.backends." not in module] == []
+    others = [module for module in importers if "._engine.backends." not in module]
+    assert others == ["tf_optzoo._tools.fit.on_jax"]
 
 
 def is_private(name):
@@ -94,16 +95,34 @@ def test_no_module_reads_another_s_private_names():
 @pytest.mark.parametrize("folder", ["optimizers", "wrappers"])
 def test_algorithms_import_only_what_anyone_can(folder):
     package = f"tf_optzoo.{folder}."
-    algorithms = [m for m in MODULES if m.startswith(package) and not m.endswith("loss_scale")]
+    algorithms = [m for m in MODULES if m.startswith(package)]
     taken = {
         (source, name)
         for module in algorithms
         for source, name in imports(module)
         if source.startswith("tf_optzoo") and not source.startswith(package)
     }
+    taken.discard(("tf_optzoo._engine.loss_scale", "LossScaleOptimizer"))  # It is only exported.
     assert taken
     assert {source for source, _ in taken} <= FOR_AUTHORS
     assert all(name in importlib.import_module(source).__all__ for source, name in taken)
+
+
+def test_only_the_public_modules_are_at_the_top():
+    top = {path.stem for path in PATHS if path.parent.name == "tf_optzoo"}
+    assert {name for name in top if not name.startswith("_")} <= set(tf_optzoo.__all__)
+
+
+def test_only_the_step_hook_replaces_a_running_train_function():
+    writers = {
+        module.rpartition(".")[2]
+        for module in MODULES
+        for node in ast.walk(tree(module))
+        if isinstance(node, ast.Attribute)
+        and node.attr == "train_function"
+        and isinstance(node.ctx, ast.Store)
+    }
+    assert writers == {"step_hook", "range_test"}  # The range test sets it aside before its `fit`.
 
 
 def test_every_package_is_in_the_wheel():

@@ -1,9 +1,10 @@
 import keras
 import numpy as np
 import pytest
+from tf_optzoo.comparison import Comparison, Run, compare
 
 import tf_optzoo as zoo
-from tf_optzoo.comparison import Comparison, Run, compare
+from tf_optzoo._tools.tuning.contenders import contenders
 
 DATA = (np.eye(2, dtype="float32"), np.ones((2, 1), "float32"))
 
@@ -75,3 +76,33 @@ def test_the_table():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         compare(build_model, DATA, **{"optimizers": [zoo.SGD], "progress": False} | arguments)
+
+
+def test_a_function_of_two_arguments_gets_each_run_s_model():
+    models = []
+
+    def make(rate, model):
+        models.append(model)
+        return zoo.SGD(rate, groups=zoo.layer_decay(model))
+
+    result = compare(build_model, DATA, {"a": make}, rates=[0.5], seeds=1, epochs=2, progress=False)
+    np.testing.assert_allclose(result.runs[0].values[1] / result.runs[0].values[0], 0.25, 1e-4)
+    assert models[-1].optimizer.iterations.numpy() == 2
+
+
+@pytest.mark.parametrize(
+    ("make", "centre"),
+    [
+        (zoo.Prodigy, 1),
+        (keras.optimizers.SGD, 0.01),
+        (lambda rate: zoo.Lookahead(zoo.Prodigy(rate)), 1),
+        (lambda scale=2.0, *, model: zoo.Adam(1e-3 * scale), 2),
+    ],
+)
+def test_the_default_grid_is_centred_and_widens_three_times_at_most(make, centre):
+    (contender,) = contenders({"a": make}, None).values()
+    grid = contender.grid(float, None)
+    assert grid == pytest.approx([centre / 10, centre, centre * 10])
+    for _ in range(5):
+        contender.widen(grid, None)
+    assert grid == pytest.approx(centre * np.logspace(-4, 1, 6))

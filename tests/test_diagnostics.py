@@ -65,6 +65,23 @@ def test_a_custom_loop_reads_clipping_skips_and_the_first_bad_variable():
     assert (diagnostics.first_nonfinite, diagnostics.read()) == ("head/kernel", {})
 
 
+def test_of_several_bad_steps_the_first_is_named():
+    weight, optimizer = keras.Variable([1.0]), zoo.SGD(skip_nonfinite=True, jit_compile=False)
+    with zoo.Diagnostics().watch(optimizer) as diagnostics:
+        for gradient in (1.0, np.nan, np.inf):
+            optimizer.apply([[gradient]], [weight])
+    with pytest.warns(UserWarning, match="In step 2 "):
+        diagnostics.read()
+
+
+def test_the_rate_is_logged_and_a_schedule_that_has_run_out_is_named():
+    model = compiled(zoo.SGD(keras.optimizers.schedules.PolynomialDecay(0.5, 4, 0.0)))
+    with pytest.warns(UserWarning, match="ran out after 4 updates, so the last 2 of 6") as caught:
+        history = fit(model, 2, epochs=4, callbacks=[zoo.Diagnostics()]).history
+    assert history["learning_rate"] == [0.25, 0, 0, 0]
+    assert sum("ran out" in str(each.message) for each in caught) == 1
+
+
 def test_accumulated_calls_count_as_one_update_and_a_scaler_s_drops_as_skipped():
     whole = fit(compiled(zoo.Adam()), 2, size=16, callbacks=[zoo.Diagnostics()]).history
     model = compiled(zoo.Adam(gradient_accumulation_steps=2))

@@ -17,7 +17,8 @@ import tf_optzoo
 from tf_optzoo._engine.docstrings import argument_entries
 
 NAMED_DEFAULTS = {"math.e": math.e, "float": float}
-OTHER_BACKENDS = (".jax", ".torch", ".torch_program", "jax_gradients", "torch_gradients")
+OTHER_BACKENDS = (".jax", ".torch", ".torch_program", "jax_gradients", "torch_gradients", "on_jax")
+NEVER_MADE_BY_USERS = ("Step", "Comparison", "LBFGSResult", "OptimizedInput", "RangeTest")
 
 
 def is_ours(thing):
@@ -40,7 +41,7 @@ each_public = pytest.mark.parametrize("thing", PUBLIC, ids=PUBLIC.values())
 
 
 def parameters_of(thing):
-    if thing is tf_optzoo.Step:  # Users never make one.
+    if thing.__name__ in NEVER_MADE_BY_USERS:
         return {}
     parameters = inspect.signature(thing).parameters.items()
     return {n: p for n, p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}

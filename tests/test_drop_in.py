@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 
 import tf_optzoo as zoo
-from tests.support import assert_close, embedding_model, evaluated, fit, train, values, weights
+from tests.support import (
+    assert_close,
+    draws,
+    embedding_model,
+    evaluated,
+    fit,
+    train,
+    values,
+    weights,
+)
 
 SCHEDULE = keras.optimizers.schedules.ExponentialDecay(0.05, 4, 0.5)
 # Arguments that turn on all of each one's state and terms.
@@ -74,6 +83,15 @@ def test_accumulation_schedules_and_exclusions_are_taken_over(scaled):
         return keras.optimizers.LossScaleOptimizer(optimizer, 2.0, 2) if scaled else optimizer
 
     assert_close(switched(make()), train(make(), weights(), range(8)))
+
+
+def test_exclusions_that_were_given_as_variables_are_taken_over():
+    variables, optimizer = weights(), keras.optimizers.SGD(1.0, weight_decay=0.5)
+    optimizer.exclude_from_weight_decay(var_list=variables[1:2])
+    optimizer.build(variables)
+    zoo.from_keras(optimizer).apply([0 * gradient for gradient in draws(0)], variables)
+    for variable, start, factor in zip(variables, draws(0), (0.5, 1, 0.5), strict=True):
+        assert_close(variable.numpy(), factor * start)
 
 
 def test_what_has_no_equal_is_refused():

@@ -1,3 +1,4 @@
+import copy
 import importlib.util
 import json
 
@@ -7,6 +8,7 @@ import tensorflow as tf
 
 from tests.support import assert_close, run_python
 from tf_optzoo import schedules
+from tf_optzoo._engine.options.schedule_end import warn_if_run_out
 
 RATES = [
     (
@@ -44,3 +46,39 @@ print([(cycle.get_last_lr()[0], optimizer.step(), cycle.step())[0] for _ in rang
 """
     expected = json.loads(run_python("-c", code).splitlines()[-1])
     assert_close([schedules.OneCycle(0.4, 47)(step) for step in range(46)], expected, 1e-6)
+
+
+def test_a_field_is_fixed_once_the_schedule_is_compiled():
+    schedule = schedules.WarmUp(1.0, 4)
+    schedule.warmup_steps = 2
+    with pytest.raises(ValueError, match="warmup_steps=-1"):
+        schedule.warmup_steps = -1
+    assert tf.function(schedules.ByCalls(schedule, 1).__call__)(tf.constant(1)) == 0.5
+    with pytest.raises(ValueError, match="Make a new schedule"):
+        schedule.warmup_steps = 8
+    copy.copy(schedule).warmup_steps = 8
+
+
+KERAS = keras.optimizers.schedules
+
+
+@pytest.mark.parametrize(
+    ("schedule", "end"),
+    [
+        (schedules.WarmupStableDecay(0.01, 1, 2, 1), 4),
+        (schedules.WarmUp(KERAS.CosineDecay(0.01, 70), 10), 80),
+        (schedules.OneCycle(0.01, 50), 49),
+        (KERAS.PolynomialDecay(0.01, 10, 0.001), 10),
+        (KERAS.PolynomialDecay(0.01, 70, 0.001), None),
+        (KERAS.CosineDecay(0.01, 95), None),
+        (KERAS.PiecewiseConstantDecay([10, 20], [1.0, 0.1, 0.01]), None),
+        (KERAS.ExponentialDecay(0.01, 10, 0.5), None),
+        (schedules.WarmUp(0.01, 10), None),
+        (schedules.TriangularCyclicalLearningRate(0, 1, 5), None),
+    ],
+)
+def test_a_schedule_that_has_run_out_warns_once(schedule, end, recwarn):
+    for _ in range(2):
+        warn_if_run_out(schedule, keras.Variable(100, dtype="int32", trainable=False))
+    messages = [str(each.message) for each in recwarn if each.category is UserWarning]
+    assert [f"after {end} updates" in message for message in messages] == [True] * bool(end)

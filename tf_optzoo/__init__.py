@@ -7,13 +7,18 @@ from . import addons, clipping, distribute, hyperparameters, losses, parts, prun
 from ._engine.optimizer import Optimizer
 from ._engine.options.groups import Group, fine_tuning
 from ._engine.types import Slot, Step
-from .comparison import compare
-from .diagnostics import Diagnostics
-from .evaluation import EvaluationWeights, refresh_batch_norm
-from .input_optimization import optimize_input
-from .layer_wise_decay import layer_decay
-from .lookup import get
-from .matrices import matrix_groups
+from ._tools.fit.diagnostics import Diagnostics
+from ._tools.fit.evaluation import EvaluationWeights, refresh_batch_norm
+from ._tools.fit.sharpness_aware import SharpnessAwareMinimization
+from ._tools.groups.layer_wise_decay import layer_decay
+from ._tools.groups.matrices import matrix_groups
+from ._tools.lookup import get
+from ._tools.minimize.input_optimization import OptimizedInput, optimize_input
+from ._tools.minimize.quasi_newton import LBFGSResult, lbfgs
+from ._tools.takeover import from_keras
+from ._tools.tuning.comparison import compare
+from ._tools.tuning.comparison_report import Comparison
+from ._tools.tuning.range_test import RangeTest, find_learning_rate
 from .optimizers import (
     COCOB,
     FTML,
@@ -56,11 +61,10 @@ from .optimizers import (
     YellowFin,
     Yogi,
 )
-from .quasi_newton import lbfgs
-from .range_test import find_learning_rate
-from .sharpness_aware import SharpnessAwareMinimization
-from .takeover import from_keras
 from .wrappers import SWA, Lookahead, LossScaleOptimizer, MovingAverage
+
+# isort: split
+from . import _aliases  # noqa: F401  (it needs all the modules above)
 
 __version__ = "0.2.0"
 
@@ -85,12 +89,14 @@ __all__ = [
     "Adamax",
     "Adan",
     "AddSign",
+    "Comparison",
     "ConditionalGradient",
     "DampedSGD",
     "Diagnostics",
     "EvaluationWeights",
     "Ftrl",
     "Group",
+    "LBFGSResult",
     "Lion",
     "Lookahead",
     "LossScaleOptimizer",
@@ -102,6 +108,7 @@ __all__ = [
     "Neumann",
     "NorMuon",
     "NovoGrad",
+    "OptimizedInput",
     "Optimizer",
     "PowerSign",
     "Prodigy",
@@ -109,6 +116,7 @@ __all__ = [
     "ProximalAdagrad",
     "RMSprop",
     "RMSpropCentered",
+    "RangeTest",
     "RectifiedAdam",
     "ScheduleFreeAdamW",
     "SharpnessAwareMinimization",

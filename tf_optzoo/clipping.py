@@ -100,7 +100,7 @@ class Adaptive(TensorClipper):
 
     References:
         - Brock et al., 2021, "High-Performance Large-Scale Image Recognition Without
-          Normalization", arXiv 2102.06171.
+          Normalization", [arXiv 2102.06171](https://arxiv.org/abs/2102.06171).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/transforms/_clipping.py)
     """
 
@@ -139,7 +139,7 @@ class ByPercentile(GlobalClipper):
 
     References:
         - Seetharaman et al., 2020, "AutoClip: Adaptive Gradient Clipping for Source Separation
-          Networks", arXiv 2007.14469.
+          Networks", [arXiv 2007.14469](https://arxiv.org/abs/2007.14469).
         - [The authors' code](https://github.com/pseeth/autoclip)
     """
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -17,7 +18,10 @@ from ._engine.options import checks as check
 from ._engine.options.groups import BIASES
 from ._engine.options.selection import nothing_matched, path_of
 from ._engine.types import Variable
-from ._masks import JaxMasks, Masks
+from ._tools.fit import swapping
+from ._tools.fit.choice import checked_optimizer, optimizer_for
+from ._tools.fit.masks import Masks
+from ._tools.fit.step_hook import add_to_next_call, additions_to_next_call
 
 __all__ = ["MagnitudePruning", "layer_sparsity"]
 
@@ -67,6 +71,16 @@ def _checked_overrides(overrides: Any) -> dict[str, float]:
     return {part: check.fraction(f"overrides[{part!r}]", x) for part, x in overrides.items()}
 
 
+_SETTINGS: dict[str, check.Converter] = {
+    "target_sparsity": _target,
+    "begin_step": check.count,
+    "end_step": check.count,
+    "frequency": check.period,
+    "overrides": lambda _, value: _checked_overrides(value),
+    "optimizer": lambda _, value: checked_optimizer(value),
+}
+
+
 class MagnitudePruning(keras.callbacks.Callback):
     """Gradually sets each layer's smallest weights to zero during `fit`, and keeps them there.
 
@@ -81,8 +95,8 @@ class MagnitudePruning(keras.callbacks.Callback):
     `iterations`, and each `fit` finds the masks from the zeros in the weights, so a saved model
     resumes with a new callback. Each epoch's logs gain `sparsity`.
 
-    List it after callbacks that swap weights, such as `EvaluationWeights`, and before those that
-    save them.
+    List it before the callbacks that save weights. A setting that is assigned during `fit` takes
+    effect at the next step. Layers with LoRA are refused, because their factors fill the zeros in.
 
     Args:
         target_sparsity: The final fraction of zeros in each weight.
@@ -91,6 +105,8 @@ class MagnitudePruning(keras.callbacks.Callback):
         frequency: The number of steps between mask updates. Defaults to 100.
         overrides: Final sparsities by substring of a weight's path, as in `layer_sparsity`. 0
             leaves a weight alone. Defaults to `None`.
+        optimizer: The optimizer whose steps count, for a model that keeps its own, such as a GAN.
+            Defaults to `None`, which is the one that the model was compiled with.
 
     Example:
         >>> model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(5)])
@@ -103,9 +119,12 @@ class MagnitudePruning(keras.callbacks.Callback):
 
     References:
         - Zhu and Gupta, 2017, "To prune, or not to prune: exploring the efficacy of pruning for
-          model compression", arXiv 1710.01878.
+          model compression", [arXiv 1710.01878](https://arxiv.org/abs/1710.01878).
         - [The schedule in TensorFlow Model Optimization](https://github.com/tensorflow/model-optimization/blob/master/tensorflow_model_optimization/python/core/sparsity/keras/pruning_schedule.py)
     """
+
+    optimizer: keras.optimizers.Optimizer | None = None
+    _settled: Any = None
 
     def __init__(
         self,
@@ -114,19 +133,36 @@ class MagnitudePruning(keras.callbacks.Callback):
         end_step: int,
         frequency: int = 100,
         overrides: Mapping[str, float] | None = None,
+        *,
+        optimizer: keras.optimizers.Optimizer | None = None,
     ) -> None:
         super().__init__()
-        self.target_sparsity = _target("target_sparsity", target_sparsity)
-        self.begin_step = check.count("begin_step", begin_step)
-        self.end_step = check.count("end_step", end_step)
-        if self.end_step < self.begin_step:
-            raise check.invalid("end_step", f"at least begin_step={begin_step}", end_step)
-        self.frequency = check.period("frequency", frequency)
+        self.target_sparsity = target_sparsity
+        self.begin_step = begin_step
+        self.end_step = end_step
+        self._check_order()
+        self.frequency = frequency
         self.overrides = _checked_overrides(overrides)
+        self.optimizer = optimizer
         self._masks: Masks | None = None
         self._fitting = False
         self._updated_at: int | None = None
         self._next_look: float = 0
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, _SETTINGS[name](name, value) if name in _SETTINGS else value)
+
+    def _check_order(self) -> None:
+        if self.end_step < self.begin_step:
+            raise check.invalid("end_step", f"at least begin_step={self.begin_step}", self.end_step)
+
+    def _notice_changes(self) -> None:
+        """After a new setting, find the masks again from the zeros, as a new `fit` would."""
+        settings = [getattr(self, name) for name in _SETTINGS if name != "overrides"]
+        if (settings, self.overrides) != self._settled:
+            self._check_order()
+            self._settled = settings, dict(self.overrides)
+            self._updated_at, self._next_look = None, 0
 
     def sparsity_at(self, step: int) -> float:
         """The sparsity that is in force after `step` steps, for a weight with no override."""
@@ -142,18 +178,26 @@ class MagnitudePruning(keras.callbacks.Callback):
         """Zero the pruned weights again, say after swapping in averaged ones."""
         if self._masks is None:
             raise RuntimeError("There are no masks yet. Pass this callback to `fit` first.")
-        with _training_weights(self.model.optimizer, self._masks.applied):
+        with _training_weights(optimizer_for(self), self._masks.applied):
             self._masks.apply()
 
     def on_train_begin(self, logs: Any = None) -> None:
         # The rest waits for the first batch, since a later callback may yet restore a backup.
         self._fitting, self._updated_at, self._next_look = True, None, 0
+        self._fitted = self.model  # On JAX, each use of `self.model` waits for the device.
+        swapping.follow_swaps(self, self._settle)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._notice_changes()
         if batch >= self._next_look:
             self._look(batch)
         if self._masks is not None and self._updated_at is not None:
-            self._masks.use_in_next_call()
+            add_to_next_call(self._fitted, self._masks)
+            if sum(isinstance(x, Masks) for x in additions_to_next_call(self._fitted)) > 1:
+                raise RuntimeError(
+                    "Two callbacks prune this model, so neither would log its true sparsity. Use "
+                    "one `MagnitudePruning`, with `overrides` for layers that differ."
+                )
 
     def on_test_begin(self, logs: Any = None) -> None:
         self._settle()
@@ -167,8 +211,12 @@ class MagnitudePruning(keras.callbacks.Callback):
     def on_train_end(self, logs: Any = None) -> None:
         self._settle()  # With `use_ema`, Keras has just put the average in the model.
         self._fitting = False
-        if self._masks is not None:
-            self._masks.detach()
+        if self._step() == 0 < self.end_step:
+            warnings.warn(
+                "`MagnitudePruning` counts the steps of an optimizer that has made none. If the "
+                "model keeps optimizers of its own, pass one as `optimizer=`.",
+                stacklevel=2,
+            )
 
     def _last_update(self, step: int) -> int:
         if step >= self.end_step:
@@ -176,7 +224,7 @@ class MagnitudePruning(keras.callbacks.Callback):
         return step - (step - self.begin_step) % self.frequency if step >= self.begin_step else -1
 
     def _step(self) -> int:
-        return int(ops.convert_to_numpy(self.model.optimizer.iterations))
+        return int(ops.convert_to_numpy(optimizer_for(self).iterations))
 
     def _look(self, batch: int) -> None:
         """Update the masks if that is due, and work out the first batch at which it next can be.
@@ -193,6 +241,7 @@ class MagnitudePruning(keras.callbacks.Callback):
 
     def _settle(self) -> None:
         if self._fitting:
+            self._notice_changes()
             self._update(self._step())
             self.apply_masks()
 
@@ -200,9 +249,9 @@ class MagnitudePruning(keras.callbacks.Callback):
         if self._updated_at == self._last_update(step):
             return
         if self._updated_at is None or self._masks is None:
-            self._masks = self._attached_masks()
+            self._masks = self._empty_masks()
         sparsity = self.sparsity_at(step)
-        with _training_weights(self.model.optimizer, self._masks.applied):
+        with _training_weights(optimizer_for(self), self._masks.applied):
             self._masks.grow([self._sparsity_of(w, sparsity) for w in self._masks.weights])
             self._masks.apply()
         self._updated_at = self._last_update(step)
@@ -210,7 +259,7 @@ class MagnitudePruning(keras.callbacks.Callback):
     def _sparsity_of(self, weight: Variable, sparsity: float) -> float:
         return layer_sparsity(path_of(weight), sparsity, self.target_sparsity, self.overrides)
 
-    def _attached_masks(self) -> Masks:
+    def _empty_masks(self) -> Masks:
         candidates = [
             weight
             for weight in self.model.trainable_weights
@@ -225,11 +274,31 @@ class MagnitudePruning(keras.callbacks.Callback):
                 "There is nothing to prune: no trainable weight has two or more axes and a final "
                 "sparsity above 0."
             )
-        masks = self._masks
-        if masks is None or not masks.serves(self.model, weights):  # New ones cost a trace.
-            masks = (JaxMasks if keras.backend.backend() == "jax" else Masks)(self.model, weights)
-        masks.attach()
+        _refuse_lora(self.model, weights)
+        masks, source = self._masks, (self.model, optimizer_for(self), weights)
+        if masks is None or not masks.serves(*source):  # New ones cost a trace.
+            masks = _masks_class()(*source)
+        masks.clear()
         return masks
+
+
+def _masks_class() -> type[Masks]:
+    if keras.backend.backend() != "jax":
+        return Masks
+    from ._tools.fit.on_jax import JaxMasks
+
+    return JaxMasks
+
+
+def _refuse_lora(model: keras.Model, weights: list[Variable]) -> None:
+    pruned = set(map(id, weights))
+    for layer in all_layers(model):
+        if getattr(layer, "lora_enabled", False) and not pruned.isdisjoint(map(id, layer.weights)):
+            raise ValueError(
+                f"The layer {layer.name!r} has LoRA. It is saved with the product of its factors "
+                "added in, which has no zeros. Save and load the model to merge the factors, and "
+                "prune it without LoRA; or spare such layers with `overrides={'lora_': 0}`."
+            )
 
 
 @contextlib.contextmanager

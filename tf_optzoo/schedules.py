@@ -9,7 +9,9 @@ from typing import Any, Literal, Self
 import keras
 from keras import ops
 
+from ._engine.backends.active import Backend
 from ._engine.options import checks as check
+from ._engine.options.editable import EditableUntilUsed
 from .parts import Tensor
 
 __all__ = [
@@ -27,15 +29,22 @@ __all__ = [
 _serializable = keras.saving.register_keras_serializable(package="tf_optzoo")
 
 
-class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
+class _Schedule(EditableUntilUsed, keras.optimizers.schedules.LearningRateSchedule):
     """A dataclass whose fields are checked by their types, and make its config."""
 
-    def __post_init__(self: Any) -> None:
-        for field in dataclasses.fields(self):
-            convert = check.converter_for(field.type)
-            setattr(self, field.name, convert(field.name, getattr(self, field.name)))
+    _instead = "Make a new schedule, assign it to the optimizer, and `compile` again."
+
+    def __setattr__(self: Any, name: str, value: Any) -> None:
+        if field := getattr(self, "__dataclass_fields__", {}).get(name):
+            value = check.converter_for(field.type)(name, value)
+        super().__setattr__(name, value)
 
     def __call__(self, step: Any) -> Tensor:
+        if Backend.is_tracing():  # The compiled step keeps the fields as they are now.
+            self.mark_in_use()
+        return self._at(step)
+
+    def _at(self, step: Any) -> Tensor:
         return self._rate(ops.cast(ops.convert_to_tensor(step), "float32"))
 
     def _rate(self, step: Tensor) -> Tensor:
@@ -120,7 +129,7 @@ class WarmupStableDecay(_Schedule):
 
     References:
         - Hägele et al., 2024, "Scaling Laws and Compute-Optimal Training Beyond Fixed Training
-          Durations", arXiv 2405.18392.
+          Durations", [arXiv 2405.18392](https://arxiv.org/abs/2405.18392).
         - [The authors' code](https://github.com/epfml/schedules-and-scaling)
     """
 
@@ -161,7 +170,7 @@ class OneCycle(_Schedule):
 
     References:
         - Smith and Topin, 2017, "Super-Convergence: Very Fast Training of Neural Networks Using
-          Large Learning Rates", arXiv 1708.07120.
+          Large Learning Rates", [arXiv 1708.07120](https://arxiv.org/abs/1708.07120).
         - [The implementation in PyTorch](https://github.com/pytorch/pytorch/blob/main/torch/optim/lr_scheduler.py)
     """
 
@@ -234,7 +243,7 @@ class ByCalls(_Schedule):
     schedule: check.Scheduled
     gradient_accumulation_steps: check.Period
 
-    def __call__(self, step: Any) -> Tensor:
+    def _at(self, step: Any) -> Tensor:
         return check.current_value(self.schedule, (step + 1) * self.gradient_accumulation_steps - 1)
 
 
@@ -281,7 +290,8 @@ class CyclicalLearningRate(_Cyclical):
         >>> model.compile(tf_optzoo.SGD(schedule), loss="mse")
 
     References:
-        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks", arXiv 1506.01186.
+        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks",
+          [arXiv 1506.01186](https://arxiv.org/abs/1506.01186).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/cyclical_learning_rate.py)
     """
 
@@ -315,7 +325,8 @@ class TriangularCyclicalLearningRate(_Cyclical):
         >>> model.compile(tf_optzoo.SGD(schedule), loss="mse")
 
     References:
-        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks", arXiv 1506.01186.
+        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks",
+          [arXiv 1506.01186](https://arxiv.org/abs/1506.01186).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/cyclical_learning_rate.py)
     """
 
@@ -345,7 +356,8 @@ class Triangular2CyclicalLearningRate(_Cyclical):
         >>> model.compile(tf_optzoo.SGD(schedule), loss="mse")
 
     References:
-        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks", arXiv 1506.01186.
+        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks",
+          [arXiv 1506.01186](https://arxiv.org/abs/1506.01186).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/cyclical_learning_rate.py)
     """
 
@@ -380,7 +392,8 @@ class ExponentialCyclicalLearningRate(_Cyclical):
         >>> model.compile(tf_optzoo.SGD(schedule), loss="mse")
 
     References:
-        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks", arXiv 1506.01186.
+        - Smith, 2015, "Cyclical Learning Rates for Training Neural Networks",
+          [arXiv 1506.01186](https://arxiv.org/abs/1506.01186).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/cyclical_learning_rate.py)
     """
 

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer
 
 import tf_optzoo
-from tf_optzoo.line_search import Trial, strong_wolfe
+from tf_optzoo._tools.minimize import quasi_newton
+from tf_optzoo._tools.minimize.line_search import Trial, strong_wolfe
 
 from .models import BACKEND, X, Y, flat, network, tensorflow_only
 
@@ -195,3 +196,21 @@ def test_mistakes_are_named():
     with pytest.raises(FloatingPointError, match="loss is nan at the start"):
         lbfgs(lambda: ops.sum(ops.log(-w)), [w])
     assert_array_equal(w.numpy(), [1, 2])
+
+
+def test_a_pair_of_negative_curvature_is_not_remembered():
+    # Along this step the slope has steepened, as where a search ends on a concave stretch.
+    points = map(ops.convert_to_tensor, np.float32([[0, 0], [-1, 0], [1, 0], [-2, 0]]))
+    empty = ops.zeros((2, 2))
+    memory = quasi_newton._Memory(empty, empty, ops.zeros((2,)), ops.ones(()))
+    memory, direction, slope = quasi_newton._advance(memory, *points)
+    assert (ops.convert_to_numpy(direction).tolist(), float(slope)) == ([2, 0], -4)
+    assert not ops.any(memory.steps)
+
+
+def test_it_starts_afresh_when_the_memory_misleads(monkeypatch):
+    monkeypatch.setattr(quasi_newton, "_times_inverse_hessian", lambda _, gradient: -gradient)
+    w = variable([0.0, 0.0])
+    result = lbfgs(lambda: (w[0] - 3) ** 2 + 2 * (w[1] + 1) ** 2, [w], run_eagerly=True)
+    assert result.converged
+    assert_allclose(w.numpy(), [3, -1], atol=1e-4)

@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import keras
 import numpy as np
@@ -128,3 +129,47 @@ def test_mistakes_are_named():
     for name, value in {"rho": -1, "num_batch_splits": 0}.items():
         with pytest.raises(ValueError, match=f"{name}={value}"):
             SAM(network(), **{name: value})
+
+
+@pytest.mark.parametrize("route", ["model", "weights", "scaled", "Keras' Adam"])
+def test_an_optimizer_that_the_inner_model_has_too_is_saved(route, tmp_path):
+    def wrapped(model, optimizer):
+        sam = SAM(model)
+        sam.compile(zoo.LossScaleOptimizer(optimizer) if route == "scaled" else optimizer, "mse")
+        sam.optimizer.build(sam.trainable_variables)
+        return sam
+
+    model, optimizer = network(), (keras.optimizers if "Adam" in route else zoo).Adam(1.0)
+    model.compile(optimizer, "mse")
+    sam = wrapped(model, optimizer)
+    for variable in optimizer.variables[:6]:
+        variable.assign(np.ones(variable.shape, variable.dtype))
+    if route == "weights":
+        sam.save_weights(tmp_path / "run.weights.h5")
+        loaded = wrapped(network(), zoo.Adam(1.0))
+        loaded.load_weights(tmp_path / "run.weights.h5")
+    else:
+        keras.saving.save_model(sam, tmp_path / "run.keras")
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            loaded = keras.saving.load_model(tmp_path / "run.keras")
+    assert loaded.optimizer.iterations.numpy() == 1
+    assert_array_equal(flat(loaded.optimizer.variables), flat(sam.optimizer.variables))
+
+
+@slow_on_tensorflow
+def test_a_new_rho_takes_effect_during_a_run():
+    class Assign(keras.callbacks.Callback):
+        def on_train_batch_begin(self, batch, logs=None):
+            sam.rho = 0.5 * batch
+
+    sam, parts = SAM(network(), 0.0), network()
+    sam.compile(zoo.SGD(0.1), "mse")
+    fit(sam, callbacks=[zoo.Diagnostics(), Assign()])
+    for rho, rows in ((0.0, slice(8)), (0.5, slice(8, 16))):
+        part = SAM(parts, rho)
+        part.compile(zoo.SGD(0.1), "mse")
+        fit(part, X[rows], Y[rows])
+    assert_allclose(flat(sam.weights), flat(parts.weights), atol=1e-6)
+    with pytest.raises(ValueError, match="rho=-1"):
+        sam.rho = -1

@@ -335,8 +335,7 @@ class Base(Checkpointable, SavesByName, Configurable):
     def variables(self) -> list[Variable]:
         """The state. On JAX the hyperparameters follow, or a compiled step would not see them."""
         read = self._read_variables() if Backend.passes_state_in else []
-        tallies = tally_variables(self) if Backend.passes_state_in else []
-        return self._stored_variables() + list({id(v): v for v in read}.values()) + tallies
+        return self._stored_variables() + list({id(v): v for v in read}.values())
 
     def set_weights(self, weights: Sequence[np.ndarray]) -> None:
         """Set the state of a built optimizer from arrays.
@@ -376,14 +375,6 @@ def innermost_last(optimizer: keras.optimizers.Optimizer) -> list[Base]:
     """The optimizer and all those inside it, leaving out Keras' own."""
     inside = [each for inner in inner_optimizers(optimizer) for each in innermost_last(inner)]
     return [optimizer, *inside] if isinstance(optimizer, Base) else inside
-
-
-def tally_variables(optimizer: keras.optimizers.Optimizer) -> list[Variable]:
-    """The variables in which the optimizers that now report add up their measures."""
-    states = map(state_of, innermost_last(optimizer))
-    return [
-        v for state in states if state.reports and state.tally for v in vars(state.tally).values()
-    ]
 
 
 def reset(optimizer: keras.optimizers.Optimizer) -> None:

@@ -1,12 +1,15 @@
 """`tfa.callbacks`: the one that is about optimizers."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import keras
 
 from .._engine.composite import without_loss_scaler
 from .._engine.keras_private import BeforeCheckpointSave
+from .._tools.fit.choice import checked_optimizer, optimizer_for
+from .._tools.fit.swapping import after_swap
 from ._missing import not_provided
 from ._wrappers import AveragedOptimizerWrapper
 
@@ -20,7 +23,9 @@ class AverageModelCheckpoint(BeforeCheckpointSave):
         update_weights: Whether training goes on from the averages after each save.
         filepath: Where to save, as for `ModelCheckpoint`.
         *args: The further arguments of `ModelCheckpoint`, by position.
-        **kwargs: The same by name, such as `save_best_only`.
+        optimizer: The optimizer whose averages to save, for a model that keeps its own, such as a
+            GAN. Defaults to `None`, which is the one that the model was compiled with.
+        **kwargs: The further arguments by name, such as `save_best_only`.
 
     Example:
         >>> import tf_optzoo.addons as tfa
@@ -32,12 +37,22 @@ class AverageModelCheckpoint(BeforeCheckpointSave):
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/callbacks/average_model_checkpoint.py)
     """
 
-    def __init__(self, update_weights: bool, filepath: str, *args: Any, **kwargs: Any) -> None:
+    optimizer: keras.optimizers.Optimizer | None = None
+
+    def __init__(
+        self,
+        update_weights: bool,
+        filepath: str,
+        *args: Any,
+        optimizer: keras.optimizers.Optimizer | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(filepath, *args, **kwargs)
         self.update_weights = update_weights
+        self.optimizer = checked_optimizer(optimizer)
 
     def _optimizer(self) -> AveragedOptimizerWrapper:
-        optimizer = without_loss_scaler(self.model.optimizer)
+        optimizer = without_loss_scaler(optimizer_for(self))
         if not isinstance(optimizer, AveragedOptimizerWrapper):
             raise TypeError(
                 f"AverageModelCheckpoint needs MovingAverage or SWA. Received: {optimizer!r}"
@@ -48,11 +63,14 @@ class AverageModelCheckpoint(BeforeCheckpointSave):
         super().set_model(model)
         self._optimizer()
 
-    def _while_saving(self) -> contextlib.AbstractContextManager[None]:
-        if not self.update_weights:
-            return self._optimizer().evaluation_weights()
-        self._optimizer().assign_average_vars(self.model.trainable_weights)
-        return contextlib.nullcontext()
+    @contextlib.contextmanager
+    def _while_saving(self) -> Iterator[None]:
+        optimizer = self._optimizer()
+        if self.update_weights:
+            optimizer.assign_average_vars(self.model.trainable_weights)
+        with contextlib.nullcontext() if self.update_weights else optimizer.evaluation_weights():
+            after_swap(self)
+            yield
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -2,8 +2,8 @@
 
 import keras
 
+from .._engine.loss_scale import LossScaleOptimizer
 from .lookahead import Lookahead
-from .loss_scale import LossScaleOptimizer
 from .moving_average import MovingAverage
 from .swa import SWA
 

@@ -3,7 +3,7 @@
 import inspect
 import math
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, ValuesView
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, SupportsFloat, TypeAlias
 
@@ -30,7 +30,27 @@ def invalid(name: str, expected: str, value: Any) -> ValueError:
         >>> tf_optzoo.hyperparameters.invalid("beta", "below 1", 2)
         ValueError('`beta` must be below 1. Received: beta=2')
     """
-    return ValueError(f"`{name}` must be {expected}. Received: {name}={value!r}")
+    return ValueError(f"`{name}` must be {expected}. Received: {name}={shown(value)}")
+
+
+def shown(value: Any) -> str:
+    """`repr` for a message. It names variables and arrays, and never prints their values."""
+    if is_variable(value):
+        return f"<variable {getattr(value, 'path', None) or value.name!r} {tuple(value.shape)}>"
+    if isinstance(value, np.ndarray) or ops.is_tensor(value):
+        if value.shape != ():
+            return f"<array of shape {value.shape}>"
+    elif isinstance(value, Mapping):
+        return f"{{{_listed([f'{shown(k)}: {shown(x)}' for k, x in value.items()])}}}"
+    elif isinstance(value, tuple):
+        return f"({_listed(list(map(shown, value)))}{',' * (len(value) == 1)})"
+    elif isinstance(value, list | set | frozenset | ValuesView):
+        return f"[{_listed(list(map(shown, value)))}]"
+    return repr(value)
+
+
+def _listed(items: list[str], most: int = 8) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
 
 
 @dataclass(frozen=True)

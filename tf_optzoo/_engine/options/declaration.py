@@ -1,7 +1,6 @@
 """An optimizer's hyperparameters, read from the annotated attributes of its class."""
 
 import dataclasses
-import difflib
 import inspect
 import typing
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from . import checks
+from .hints import hint
 
 REQUIRED = inspect.Parameter.empty
 # Keras' base arguments, in the order in which they follow an optimizer's own.
@@ -33,10 +33,6 @@ _OPTIMIZER_ATTRIBUTES = (
     *("algorithm", "apply", "apply_gradients", "build", "built", "declaration", "get_config"),
     *("check", "iterations", "scale_loss", "slots", "stateless_apply", "update_step", "variables"),
 )
-_RENAMED = {
-    "lr": "`learning_rate`",
-    "decay": "`keras.optimizers.schedules.InverseTimeDecay` as the `learning_rate`",
-}
 
 
 @dataclass(frozen=True)
@@ -112,12 +108,10 @@ class Declaration:
     def bind(self, owner: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Return the checked value of every argument."""
         for name in (name for name in kwargs if name not in self.arguments):
-            nearest = _RENAMED.get(name) or "".join(
-                f"`{match}`" for match in difflib.get_close_matches(name, self.arguments, n=1)
-            )
+            advice = hint(name, self.arguments)
             raise ValueError(
-                f"{owner} has no argument `{name}`. Received: {name}={kwargs[name]!r}"
-                + (f". Use {nearest}." if nearest else "")
+                f"{owner} has no argument `{name}`. Received: {name}={checks.shown(kwargs[name])}"
+                + (f". {advice}" if advice else "")
             )
         try:
             bound = self.signature().bind(*args, **kwargs)

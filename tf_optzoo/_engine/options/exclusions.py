@@ -9,6 +9,9 @@ from typing import Any, Self
 from ..types import Variable
 from . import selection
 
+# The usual list has all of these, whichever the model has. They cannot be meant as layers.
+_USUAL = ("bias", "gamma", "beta", "scale", "embeddings")
+
 
 @dataclass(frozen=True)
 class Exclusions:
@@ -30,8 +33,9 @@ class Exclusions:
 
     def warn_if_unmatched(self, variables: Sequence[Variable]) -> None:
         names = sorted({variable.name for variable in variables})
-        for pattern in self.names if variables else ():
-            if not any(re.search(pattern, name) for name in names):
+        unmatched = [p for p in self.names if not any(re.search(p, name) for name in names)]
+        for pattern in unmatched if variables else ():
+            if pattern not in _USUAL or len(unmatched) == len(self.names):
                 warnings.warn(
                     f"`exclude_from_weight_decay`: {pattern!r} matches no trained variable. As in "
                     f"Keras, it is searched in names such as {names[:6]}, not in layers' names. "

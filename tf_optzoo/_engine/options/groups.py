@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -10,7 +11,7 @@ import keras
 
 from ..types import Variable
 from . import selection
-from .checks import OrNone, choice, non_negative, period
+from .checks import OrNone, choice, non_negative, period, shown
 from .editable import EditableUntilUsed
 from .matrix_axes import Axes, MatrixView, checked_axes
 
@@ -107,6 +108,10 @@ class Group(EditableUntilUsed):
             check = _CHECKS.get(name, non_negative)
             setattr(self, name, OrNone(check)(name, getattr(self, name)))
 
+    def __repr__(self) -> str:
+        fields = (f"{f.name}={shown(getattr(self, f.name))}" for f in dataclasses.fields(self))
+        return f"Group({', '.join(fields)})"
+
     def get_config(self) -> dict[str, Any]:
         return group_config(self, ())
 
@@ -144,9 +149,31 @@ def check_matches(groups: Sequence[Group], variables: Sequence[Variable]) -> Non
     """Raise if a required group matches nothing, and warn if one may match too much."""
     for group in groups if variables else ():
         if group.required and not (any(_select(group, variables)) or _waits_to_be_unfrozen(group)):
-            raise selection.nothing_matched(f"Group({group.match!r})", variables)
+            raise selection.nothing_matched(f"Group({shown(group.match)})", variables)
     for word in dict.fromkeys(group.match for group in groups if isinstance(group.match, str)):
         selection.warn_of_stray_matches(word, variables)
+    parts = (group.match for group in groups if isinstance(group.match, selection.PartOf))
+    for whole in {id(part.whole): part.whole for part in parts}.values() if variables else ():
+        _check_same_model(whole, variables)
+
+
+def _check_same_model(whole: Sequence[Variable], trained: Sequence[Variable]) -> None:
+    """Any one group of a helper's may match nothing, but their model must be the trained one.
+
+    The optimizer may train more than that model, as with a backbone, or a part, as in a GAN.
+    """
+    known, chosen = set(map(id, whole)), set(map(id, trained))
+    unused = [v for v in whole if v.trainable and id(v) not in chosen]
+    unknown = [v for v in trained if id(v) not in known]
+    if unused and len(unknown) == len(trained):
+        raise selection.nothing_matched("The model that the groups were made from", trained)
+    if unused and (unknown := [v for v in unknown if len(v.shape) > 1]):
+        warnings.warn(
+            f"The groups were made from another model. That has {selection.path_of(unused[-1])!r}, "
+            f"which is not trained, and lacks {selection.path_of(unknown[-1])!r}, which is. Make "
+            "them from the model that you train.",
+            stacklevel=2,
+        )
 
 
 def resolve(groups: Sequence[Group], variables: Sequence[Variable]) -> list[Settings]:

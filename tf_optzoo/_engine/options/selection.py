@@ -61,9 +61,21 @@ class Saved:
         ]
 
 
+class PartOf(tuple[Any, ...]):
+    """Layers or variables that a helper has picked from the `whole` of a model's weights."""
+
+    whole: tuple[Variable, ...]
+
+    @classmethod
+    def of(cls, whole: tuple[Variable, ...], items: Sequence[Any]) -> "PartOf":
+        part = cls(items)
+        part.whole = whole
+        return part
+
+
 def checked(name: str, match: Any) -> Any:
     """Return `match` in the form that the functions below take, or raise."""
-    if isinstance(match, Where | Saved):
+    if isinstance(match, Where | Saved | PartOf):
         return match
     if isinstance(match, dict):
         return Saved(list(match["paths"]), list(match["positions"]), match["out_of"])

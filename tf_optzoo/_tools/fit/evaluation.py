@@ -6,9 +6,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from ._engine.base import Base
-from ._engine.composite import without_loss_scaler
-from ._engine.keras_private import all_layers
+from ..._engine.base import Base
+from ..._engine.composite import without_loss_scaler
+from ..._engine.keras_private import all_layers
+from ..._engine.options.checks import shown
+from .choice import checked_optimizer, optimizer_for
+from .swapping import after_swap
 
 __all__ = ["EvaluationWeights", "refresh_batch_norm"]
 
@@ -23,6 +26,10 @@ class EvaluationWeights(keras.callbacks.Callback):
     this callback before those that should see them, such as `ModelCheckpoint`. The trained weights
     are kept, in saved files too, and a later `fit` with this callback goes on from them exactly.
 
+    Args:
+        optimizer: The optimizer whose averages to use, for a model that keeps its own, such as a
+            GAN. Defaults to `None`, which is the one that the model was compiled with.
+
     Example:
         >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
         >>> model.compile(tf_optzoo.ScheduleFreeAdamW(), "mse")
@@ -30,17 +37,21 @@ class EvaluationWeights(keras.callbacks.Callback):
         >>> _ = model.fit(np.eye(2), np.ones(2), callbacks=callbacks, verbose=0)
     """
 
-    def __init__(self) -> None:
+    optimizer: keras.optimizers.Optimizer | None = None
+
+    def __init__(self, *, optimizer: keras.optimizers.Optimizer | None = None) -> None:
         super().__init__()
+        self.optimizer = checked_optimizer(optimizer)
         self._fitting = False
         self._block: Any = None
 
     def _optimizer(self) -> Base:
-        optimizer = without_loss_scaler(getattr(self.model, "optimizer", None))
+        optimizer = without_loss_scaler(optimizer_for(self))
         if not isinstance(optimizer, Base):
             raise ValueError(
                 "`EvaluationWeights` needs a model compiled with a tf_optzoo optimizer or wrapper. "
-                f"Received: {optimizer!r}"
+                "If the model keeps optimizers of its own, pass one as `optimizer=`, or evaluate "
+                f"inside `optimizer.evaluation_weights()`. Received: {shown(optimizer)}"
             )
         return optimizer
 
@@ -52,6 +63,7 @@ class EvaluationWeights(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._optimizer().use_evaluation_weights()
+        after_swap(self)
 
     def on_train_end(self, logs: Any = None) -> None:
         self._fitting = False
@@ -60,6 +72,7 @@ class EvaluationWeights(keras.callbacks.Callback):
         optimizer = self._optimizer()
         if self._fitting:
             optimizer.use_evaluation_weights()
+            after_swap(self)
         else:
             self._block = optimizer.evaluation_weights()
             self._block.__enter__()

@@ -12,7 +12,9 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
-from ._engine.options import checks as check
+from ..._engine.composite import without_loss_scaler
+from ..._engine.options import checks as check
+from ..fit.choice import checked_optimizer
 from .batches import can_be_shuffled
 
 __all__ = ["RangeTest", "find_learning_rate"]
@@ -31,6 +33,13 @@ class RangeTest:
         learning_rates: The learning rate of each step.
         losses: Each step's loss on its own batch, before the update.
         smoothed_losses: Their mean over neighbouring steps, which the suggestion is read from.
+
+    Example:
+        >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+        >>> model.compile(tf_optzoo.SGD(), "mse")
+        >>> result = tf_optzoo.find_learning_rate(model, np.eye(2), np.full(2, 5.0), verbose=False)
+        >>> result.learning_rates[0] < result.suggestion < result.learning_rates[-1]
+        True
     """
 
     suggestion: float
@@ -74,6 +83,8 @@ def find_learning_rate(
     lowest: float = 1e-6,
     highest: float = 10.0,
     steps: int = 400,
+    metric: str = "loss",
+    optimizer: keras.optimizers.Optimizer | None = None,
     verbose: bool = True,
 ) -> RangeTest:
     """Suggest a learning rate for a compiled model, from one short run.
@@ -94,6 +105,11 @@ def find_learning_rate(
         lowest: The first learning rate. Defaults to 1e-6.
         highest: The last learning rate. Defaults to 10.
         steps: The largest number of batches to train on. Defaults to 400.
+        metric: The key of the step's logs to take as the loss. Lower must be better.
+            Defaults to `"loss"`.
+        optimizer: The optimizer to test, for a model that keeps its own as attributes, such as a
+            GAN. Fresh copies of the others train at their own rates. Defaults to `None`, which is
+            the one that the model was compiled with.
         verbose: Whether to show a progress bar. Defaults to `True`.
 
     Example:
@@ -107,8 +123,9 @@ def find_learning_rate(
         raise check.invalid("highest", f"above `lowest`, which is {lowest:g}", highest)
     steps = _enough("steps", steps)
     if not isinstance(model, keras.Model):
-        raise TypeError(f"`model` must be a Keras 3 model. Received: model={model!r}")
-    if getattr(model, "optimizer", None) is None:
+        raise TypeError(f"`model` must be a Keras 3 model. Received: model={check.shown(model)}")
+    chosen = checked_optimizer(optimizer) or getattr(model, "optimizer", None)
+    if chosen is None:
         raise ValueError("`model` has no optimizer. Call `model.compile` first.")
     if not model.built:
         raise ValueError(
@@ -117,10 +134,10 @@ def find_learning_rate(
 
     rates = np.geomspace(lowest, highest, steps).tolist()
     with (
-        _on_trial(model),
+        _on_trial(model, chosen) as swept,
         tqdm(total=steps, desc="Finding a learning rate", disable=not verbose) as progress,
     ):
-        sweep = _Sweep(rates, progress)
+        sweep = _Sweep(swept, metric, rates, progress)
         model.fit(
             x,
             y,
@@ -143,19 +160,23 @@ _enough = check.Number(
 class _Sweep(keras.callbacks.Callback):
     """Sets each step's learning rate and notes its loss, until the loss blows up."""
 
-    def __init__(self, rates: list[float], progress: tqdm) -> None:
+    def __init__(self, optimizer: Any, metric: str, rates: list[float], progress: tqdm) -> None:
         super().__init__()
+        self._optimizer, self._metric = optimizer, metric
         self._rates, self._progress = rates, progress
         self.losses: list[float] = []
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self.model.reset_metrics()  # So that the logs hold this batch's loss, and not a mean.
-        self.model.optimizer.learning_rate = self._rates[len(self.losses)]
+        self._optimizer.learning_rate = self._rates[len(self.losses)]
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if "loss" not in logs:
-            raise ValueError(f"The model's step must log a `loss`, and logs {sorted(logs)}.")
-        loss = float(logs["loss"])
+        if self._metric not in logs:
+            raise ValueError(
+                f"The model's step must log a `{self._metric}`, and logs {sorted(logs)}. Pass one "
+                "of those as `metric`."
+            )
+        loss = float(logs[self._metric])
         if not math.isfinite(loss):
             self.model.stop_training = True
             return
@@ -171,17 +192,26 @@ class _Sweep(keras.callbacks.Callback):
 
 
 @contextlib.contextmanager
-def _on_trial(model: keras.Model) -> Iterator[None]:
-    """Give the model a fresh optimizer, and afterwards undo all that `fit` did to it."""
+def _on_trial(model: keras.Model, chosen: Any) -> Iterator[keras.optimizers.Optimizer]:
+    """Give the model fresh optimizers, and afterwards undo all that `fit` did to it.
+
+    It yields the copy of the `chosen` one.
+    """
+    held = {n: x for n, x in vars(model).items() if isinstance(x, keras.optimizers.Optimizer)}
+    swept = next((x for x in held.values() if chosen in (x, without_loss_scaler(x))), None)
+    if swept is None:
+        raise check.invalid("optimizer", f"one of the model's attributes {list(held)}", chosen)
     values = [(v, np.array(v.numpy())) for v in [*model.variables, *model.metrics_variables]]
-    names = ("optimizer", "train_function", "steps_per_execution", "stop_training", "history")
+    names = (*held, "train_function", "steps_per_execution", "stop_training", "history")
     attributes = {name: getattr(model, name) for name in names if hasattr(model, name)}
     strategy = getattr(model, "distribute_strategy", None)
     with strategy.scope() if strategy else contextlib.nullcontext():
-        optimizer = _fresh_copy(model.optimizer)
+        copies = {id(x): _fresh_copy(x, is_swept=x is swept) for x in held.values()}
     try:
-        model.optimizer, model.train_function, model.steps_per_execution = optimizer, None, 1
-        yield
+        for name, optimizer in held.items():
+            setattr(model, name, copies[id(optimizer)])
+        model.train_function, model.steps_per_execution = None, 1
+        yield copies[id(swept)]
     finally:
         if hasattr(model, "history"):
             del model.history
@@ -192,13 +222,16 @@ def _on_trial(model: keras.Model) -> Iterator[None]:
             variable.assign(value)
 
 
-def _fresh_copy(optimizer: keras.optimizers.Optimizer) -> keras.optimizers.Optimizer:
-    """An optimizer with the same settings and no state, whose learning rate can be set."""
+def _fresh_copy(
+    optimizer: keras.optimizers.Optimizer, is_swept: bool
+) -> keras.optimizers.Optimizer:
+    """An optimizer with the same settings and no state. A swept one has no schedule."""
     classes, inner = {}, optimizer
     while inner is not None:  # They may be the user's own, which Keras cannot find by name.
         classes[type(inner).__name__], inner = type(inner), getattr(inner, "inner_optimizer", None)
     with keras.saving.custom_object_scope(classes):
-        return type(optimizer).from_config(_without_schedules(optimizer.get_config()))
+        config = optimizer.get_config()
+        return type(optimizer).from_config(_without_schedules(config) if is_swept else config)
 
 
 def _without_schedules(config: Any) -> Any:

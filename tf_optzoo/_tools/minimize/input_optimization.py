@@ -14,10 +14,10 @@ import numpy as np
 from keras import ops
 from tqdm.auto import tqdm
 
-from ._engine.backends import differentiation
-from ._engine.options import checks as check
-from ._engine.types import Tensor, Tensors, Variable
-from .optimizers import ProjectedGD
+from ..._engine.backends import differentiation
+from ..._engine.options import checks as check
+from ..._engine.types import Tensor, Tensors, Variable
+from ...optimizers import ProjectedGD
 
 __all__ = ["OptimizedInput", "optimize_input"]
 
@@ -36,6 +36,11 @@ class OptimizedInput:
         input: The last iterate.
         history: Each term's values, before weighting, and their weighted sum under `"total"`.
             Index 0 is the start, and index `i` is after `i` steps.
+
+    Example:
+        >>> result = tf_optzoo.optimize_input({"size": keras.ops.sum}, shape=(2,), steps=3)
+        >>> len(result.history["size"])
+        4
     """
 
     input: np.ndarray
@@ -178,7 +183,9 @@ def _objective(terms: Terms, weights: Mapping[str, float] | None) -> _Objective:
 
 def _check_names(values: Any, factors: Mapping[str, float]) -> None:
     if not (isinstance(values, Mapping) and values and all(isinstance(n, str) for n in values)):
-        raise ValueError(f"`terms` must give a dict of one or more named scalars. Got: {values!r}")
+        raise ValueError(
+            f"`terms` must give a dict of one or more named scalars. Got: {check.shown(values)}"
+        )
     if reserved := {"step", "total"} & set(values):
         raise ValueError(f"The history uses the name {reserved.pop()!r}. Rename that term.")
     if unknown := [name for name in factors if name not in values]:

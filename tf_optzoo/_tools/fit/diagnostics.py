@@ -9,35 +9,40 @@ from typing import Any, Self
 import keras
 import numpy as np
 
-from ._engine.backends.active import Backend
-from ._engine.base import innermost_last, tally_variables
-from ._engine.configurable import state_of
-from ._engine.optimizer import Optimizer
-from ._engine.options.selection import path_of
-from ._engine.state.optimizer_state import OptimizerState
-from ._engine.state.report import Report
+from ..._engine.options.schedule_end import warn_if_run_out
+from ..._engine.state.report import Report
+from .choice import checked_optimizer, optimizer_for, rates_of
+from .measuring import Meter
+from .step_hook import add_to_next_call
 
 __all__ = ["Diagnostics"]
+
+# A report, with each of its variables' row and path, and whether that is trained.
+_Reports = Sequence[tuple[Report, list[tuple[int, str, bool]]]]
 
 
 class Diagnostics(keras.callbacks.Callback):
     """Add what the optimizer has done in each epoch to the logs.
 
     Use it to choose a clipping limit or a learning rate, and to find where a run diverges. List
-    it before the callbacks that should see its numbers, such as `CSVLogger` and `TensorBoard`,
-    and after `MagnitudePruning`. It changes neither the weights nor the saved state.
+    it before the callbacks that should see its numbers, such as `CSVLogger` and `TensorBoard`.
+    It changes neither the weights nor the saved state.
 
     - `grad_norm` is the norm of the whole gradient, summed over replicas and before clipping, as a
       root mean square over the epoch's updates.
     - `update_ratio` is the norm of a step over the norm of the weights, likewise. About 0.001 is
       usual. It is left out for an optimizer that overrides `update_step`.
     - `clipped` is the share of updates in which clipping changed any gradient.
-    - `skipped` is the share that `skip_nonfinite` or a loss scaler dropped.
+    - `skipped` is the share of batches that `skip_nonfinite` or a loss scaler dropped.
+    - `learning_rate` is the optimizer's at the end of the epoch. Only `fit` logs it.
 
-    If a gradient was not finite, a warning names the first such variable.
+    If a gradient was not finite, a warning names the first such variable. Another says when the
+    learning rate's schedule has run out.
 
     Args:
         by_layer: Also log `grad_norm/<layer>` and `update_ratio/<layer>`. Defaults to `False`.
+        optimizer: The optimizer to measure, for a model that keeps its own, such as a GAN.
+            Defaults to `None`, which is the one that the model was compiled with.
 
     Attributes:
         history: For each name in the logs, its value in each epoch.
@@ -51,13 +56,17 @@ class Diagnostics(keras.callbacks.Callback):
         [1.0]
     """
 
-    def __init__(self, by_layer: bool = False) -> None:
+    optimizer: keras.optimizers.Optimizer | None = None
+    _meter: Meter | None = None
+
+    def __init__(
+        self, by_layer: bool = False, *, optimizer: keras.optimizers.Optimizer | None = None
+    ) -> None:
         super().__init__()
         self.by_layer = by_layer
+        self.optimizer = checked_optimizer(optimizer)
         self.history: dict[str, list[float]] = {}
         self.first_nonfinite: str | None = None
-        self._states: list[OptimizerState] = []
-        self._calls_of_scaler: int | None = None
 
     # In a loop of your own.
 
@@ -75,33 +84,21 @@ class Diagnostics(keras.callbacks.Callback):
             >>> diagnostics.read()["grad_norm"]
             5.0
         """
-        rules = [each for each in innermost_last(optimizer) if isinstance(each, Optimizer)]
-        if not rules:
-            raise ValueError(f"`Diagnostics` needs a tf_optzoo optimizer. Received: {optimizer!r}")
-        self._states = list(map(state_of, rules))
-        try:
-            for state in self._states:
-                state.reports = True
-                state.prepare_tally()
+        if self._meter is None or self._meter.optimizer is not optimizer:
+            self._meter = _meter_for(optimizer)
+        with self._meter.on():
             yield self
-        finally:
-            for state in self._states:
-                state.reports = False
 
     def read(self) -> dict[str, float]:
         """Return the numbers for the updates since the last call, and add them to `history`."""
-        reports = [(state, state.tally.take()) for state in self._states if state.tally]
-        reports = [(state, report) for state, report in reports if report.calls]
-        self._warn_of_nonfinite(reports)
-        calls = max((report.calls for _, report in reports), default=0)
-        dropped = 0 if self._calls_of_scaler is None else self._calls_of_scaler - calls
-        updates = dropped + max((report.updates for _, report in reports), default=0)
-        if not updates:
+        if self._meter is None:
             return {}
-        logs = {
-            "clipped": max((report.clipped for _, report in reports), default=0) / updates,
-            "skipped": (dropped + max((r.skipped for _, r in reports), default=0)) / updates,
-        }
+        every = list(zip(self._meter.take(), self._meter.variables(), strict=True))
+        reports = [(report, variables) for report, variables in every if report.calls]
+        self._warn_of_nonfinite(reports)
+        logs = _shares([report for report, _ in every])
+        if not logs:
+            return {}
         layers = _squares_by_layer(reports)
         logs |= _norms(sum(layers.values(), np.zeros(3)), "")
         for layer, squares in layers.items() if self.by_layer else ():
@@ -110,12 +107,12 @@ class Diagnostics(keras.callbacks.Callback):
             self.history.setdefault(name, []).append(value)
         return logs
 
-    def _warn_of_nonfinite(self, reports: Sequence[tuple[OptimizerState, Report]]) -> None:
+    def _warn_of_nonfinite(self, reports: _Reports) -> None:
         bad = [
-            (int(report.first_bad_call[entry.row]), path_of(entry.variable))
-            for state, report in reports
-            for entry in state.ledger.in_model_order
-            if report.first_bad_call[entry.row]
+            (int(report.first_bad_call[row]), path)
+            for report, variables in reports
+            for row, path, _ in variables
+            if report.first_bad_call[row]
         ]
         if bad:
             call = min(call for call, _ in bad)
@@ -131,7 +128,7 @@ class Diagnostics(keras.callbacks.Callback):
         """Return a Matplotlib figure of `grad_norm` and `update_ratio` over the epochs."""
         from matplotlib.figure import Figure
 
-        if not self.history:
+        if "grad_norm" not in self.history:
             raise ValueError("There is nothing to plot yet. Pass this callback to `fit` first.")
         figure = Figure(figsize=(11, 4), layout="constrained")
         for axes, measure in zip(figure.subplots(1, 2), ("grad_norm", "update_ratio"), strict=True):
@@ -149,66 +146,66 @@ class Diagnostics(keras.callbacks.Callback):
                 )
         return figure
 
-    # In `fit`. The model has the measuring step only for the length of each call, so an error or
-    # an interrupt leaves nothing behind.
+    # In `fit`.
 
     def on_train_begin(self, logs: Any = None) -> None:
         # On JAX, each use of `self.model` copies the training state back into the model.
-        self._fitted = model = self.model
-        self._plain = model.train_function
-        with self.watch(model.optimizer):
-            try:
-                model.make_train_function(force=True)
-                self._measuring = model.train_function
-            finally:
-                model.train_function = self._plain
-        for tally in filter(None, (state.tally for state in self._states)):
-            tally.take()
+        self._fitted = self.model
+        self._start(optimizer_for(self))
+
+    def _start(self, optimizer: keras.optimizers.Optimizer) -> Meter:
+        self._meter = _meter_for(optimizer)
+        for tally in self._meter.tallies:
+            tally.clear()
+        return self._meter
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        model, found = self._fitted, self._fitted.train_function
-        step = self._measuring if found is self._plain else found
-
-        def measured(*arguments: Any) -> Any:
-            model.train_function = found
-            with self.watch(model.optimizer):
-                if Backend.passes_state_in:
-                    return _with_tallies(step, tally_variables(model.optimizer), *arguments)
-                return step(*arguments)
-
-        model.train_function = measured
-
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        # A loss scaler drops a step that overflows before the optimizer sees it.
-        if isinstance(self._fitted.optimizer, keras.optimizers.LossScaleOptimizer):
-            self._calls_of_scaler = min(batch + 1, self.params.get("steps") or batch + 1)
+        meter, optimizer = self._meter, optimizer_for(self, self._fitted)
+        if meter is None or meter.optimizer is not optimizer:
+            meter = self._start(optimizer)
+        add_to_next_call(self._fitted, meter)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        measures = self.read()
-        self._calls_of_scaler = None
+        optimizer, measures = optimizer_for(self), self.read()
+        rate = float(keras.ops.convert_to_numpy(optimizer.learning_rate))
+        self.history.setdefault("learning_rate", []).append(rate)
+        for schedule, iterations in rates_of(optimizer):
+            warn_if_run_out(schedule, iterations)
         if logs is not None:
             logs.update(measures)
+            logs.setdefault("learning_rate", rate)  # `ReduceLROnPlateau` logs it before its cut.
 
 
-def _with_tallies(step: Any, tallies: Sequence[Any], state: Any, iterator: Any) -> Any:
-    """Run a step of JAX's, with the tallies at the end of the optimizer's state."""
-    trainable, fixed, own, *rest = state
-    given = [*own, *(tally.value for tally in tallies)]
-    logs, (trainable, fixed, new, *rest) = step((trainable, fixed, given, *rest), iterator)
-    for tally, value in zip(tallies, new[len(own) :], strict=True):
-        tally.assign(value)
-    return logs, (trainable, fixed, new[: len(own)], *rest)
+def _meter_for(optimizer: keras.optimizers.Optimizer) -> Meter:
+    if keras.backend.backend() != "jax":
+        return Meter(optimizer)
+    from .on_jax import JaxMeter
+
+    return JaxMeter(optimizer)
 
 
-def _squares_by_layer(reports: Sequence[tuple[OptimizerState, Report]]) -> dict[str, np.ndarray]:
+def _shares(reports: Sequence[Report]) -> dict[str, float]:
+    """The share of updates that were clipped, and of batches that were dropped."""
+    calls, updates, clipped, skipped, offers = (
+        max((getattr(report, name) for report in reports), default=0)
+        for name in ("calls", "updates", "clipped", "skipped", "offers")
+    )
+    dropped = max(offers - calls, 0)
+    if not (updates or dropped):
+        return {}
+    # An update that is skipped loses all the batches that it had accumulated.
+    lost = dropped + calls * skipped / max(updates, 1)
+    return {"clipped": clipped / max(updates, 1), "skipped": lost / (dropped + calls)}
+
+
+def _squares_by_layer(reports: _Reports) -> dict[str, np.ndarray]:
     """For each layer, the mean squared norms of its gradient, its step and its weights."""
     layers: dict[str, np.ndarray] = {}
-    for state, report in reports:
+    for report, variables in reports:
         squares = np.stack([report.gradient, report.change, report.weight], axis=1)
-        for entry in (entry for entry in state.ledger.in_model_order if not entry.frozen):
-            path = path_of(entry.variable)
+        for row, path in ((row, path) for row, path, is_trained in variables if is_trained):
             layer = path.rpartition("/")[0] or path
-            mean = squares[entry.row] / (report.updates - report.skipped or math.nan)
+            mean = squares[row] / (report.updates - report.skipped or math.nan)
             layers[layer] = layers.get(layer, 0) + mean
     return layers
 

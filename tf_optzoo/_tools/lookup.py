@@ -5,7 +5,8 @@ from typing import Any
 
 import keras
 
-from . import optimizers, wrappers
+from .. import optimizers, wrappers
+from .._engine.options.checks import shown
 
 __all__ = ["get"]
 
@@ -36,7 +37,7 @@ def get(identifier: Any) -> keras.optimizers.Optimizer:
     if not (isinstance(identifier, dict) and "class_name" in identifier):
         raise TypeError(
             "`identifier` must be a name, a dict with a `class_name`, or a Keras 3 optimizer. "
-            f"Received: identifier={identifier!r}"
+            f"Received: identifier={shown(identifier)}"
         )
     if ">" in (identifier.get("registered_name") or ""):
         return keras.optimizers.deserialize(identifier)

@@ -6,9 +6,11 @@ from typing import Any
 import keras
 from keras import layers
 
-from ._engine.keras_private import all_layers, producers_of
-from ._engine.options.groups import Group
-from ._engine.types import Variable
+from ..._engine.keras_private import all_layers, producers_of
+from ..._engine.options.checks import shown
+from ..._engine.options.groups import Group
+from ..._engine.options.selection import PartOf
+from ..._engine.types import Variable
 
 _Fields = dict[str, Any]
 _ADAMW: _Fields = {"layer_adaptation": False}
@@ -26,6 +28,7 @@ _CONVOLUTIONS = (layers.Conv1D, layers.Conv2D, layers.Conv3D)
 _SEPARABLE = (layers.SeparableConv1D, layers.SeparableConv2D)
 _TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
 _CONVOLUTIONAL_LSTMS = (layers.ConvLSTM1D, layers.ConvLSTM2D, layers.ConvLSTM3D)
+_PROJECTIONS = (layers.Dense, layers.EinsumDense, *_CONVOLUTIONS, *_TRANSPOSED)
 
 
 def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
@@ -41,7 +44,8 @@ def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
         output: The output layers, which AdamW updates: a layer, a list of layers, a pattern as for
             `Group`, or `None` for a backbone. Defaults to `"auto"`, which is the dense or
             convolutional layer that is last before each output of a functional or sequential model,
-            and the last such layer of any other.
+            and the last such layer of any other. If that is in a clone, such as an averaged copy of
+            the network, the original's counts too.
 
     Example:
         >>> model = keras.Sequential(
@@ -53,7 +57,7 @@ def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
     if not isinstance(model, keras.Layer) or not model.weights:
         raise ValueError(
             "`matrix_groups` needs a Keras model that has been built, so that it has its weights. "
-            f"Received: model={model!r}"
+            f"Received: model={shown(model)}"
         )
     # An outer layer knows more than the layers in it, so it has the last word.
     placed = {
@@ -64,9 +68,13 @@ def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
     alike: dict[tuple[Any, ...], list[Variable]] = {}
     for variable, fields in placed.values():
         alike.setdefault(tuple(fields.items()), []).append(variable)
-    groups = [Group(chosen, **dict(fields), required=False) for fields, chosen in alike.items()]
+    whole = tuple(model.weights)
+    groups = [
+        Group(PartOf.of(whole, chosen), **dict(fields), required=False)
+        for fields, chosen in alike.items()
+    ]
     if output == "auto":
-        return [*groups, Group(_output_layers(model), **_ADAMW, required=False)]
+        return [*groups, Group(PartOf.of(whole, _output_layers(model)), **_ADAMW, required=False)]
     return groups if output is None else [*groups, Group(output, **_ADAMW)]
 
 
@@ -111,9 +119,8 @@ def _by_equation(equation: str, variable: Variable) -> _Fields:
 
 
 def _output_layers(model: keras.Layer) -> list[keras.Layer]:
-    projections = (layers.Dense, layers.EinsumDense, *_CONVOLUTIONS, *_TRANSPOSED)
     if not getattr(model, "outputs", None):
-        return [layer for layer in all_layers(model) if isinstance(layer, projections)][-1:]
+        return _last_projections(model)
     found, seen, waiting = [], set(), list(model.outputs)
     while waiting:
         layer, inputs = producers_of(waiting.pop())
@@ -122,10 +129,37 @@ def _output_layers(model: keras.Layer) -> list[keras.Layer]:
         seen.add(id(layer))
         if isinstance(layer, layers.TimeDistributed):
             layer = layer.layer
-        if isinstance(layer, projections):
+        if isinstance(layer, _PROJECTIONS):
             found.append(layer)
         elif isinstance(layer, keras.Model):
             found += _output_layers(layer)
         elif not getattr(layer, "weights", None) and len(inputs) == 1:
             waiting += inputs  # An activation or a reshaping. A sum would lead to hidden layers.
     return found
+
+
+def _last_projections(model: keras.Layer) -> list[keras.Layer]:
+    """With no graph to follow, the output is in the last part that trains, and in its clones."""
+    if isinstance(model, _PROJECTIONS):
+        return [model]
+    parts = [x for x in _parts(model) if any(isinstance(y, _PROJECTIONS) for y in all_layers(x))]
+    if not parts:
+        return []
+    last = ([part for part in parts if part.trainable] or parts)[-1]
+    clones = [x for x in parts if isinstance(x, keras.Model) and _shapes(x) == _shapes(last)]
+    return [
+        layer
+        for part in {id(x): x for x in [*clones, last]}.values()
+        for layer in _output_layers(part)
+    ]
+
+
+def _parts(model: keras.Layer) -> list[keras.Layer]:
+    """The layers that `model` holds itself, in the order in which it got them."""
+    inside = all_layers(model)[1:]
+    deeper = {id(layer) for part in inside for layer in all_layers(part)[1:]}
+    return [layer for layer in inside if id(layer) not in deeper]
+
+
+def _shapes(layer: keras.Layer) -> list[tuple[int, ...]]:
+    return sorted(tuple(weight.shape) for weight in layer.weights)

@@ -63,7 +63,21 @@ class Row:
 class Comparison:
     """Every run of `compare`. Printed, it is a Markdown table, best optimizer first.
 
-    `unfinished` is the number of planned runs that an interruption left out.
+    Attributes:
+        runs: Each run that finished.
+        metric: The key of `fit`'s logs that was judged by.
+        higher_is_better: Whether a higher metric is better.
+        target: The value of the metric to which steps and seconds are counted, or `None`.
+        unfinished: The number of planned runs that an interruption left out.
+
+    Example:
+        >>> result = tf_optzoo.compare(
+        ...     lambda: keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)]),
+        ...     (np.eye(2), np.ones(2)), [tf_optzoo.SGD],
+        ...     loss="mse", rates=[0.3], seeds=1, epochs=2, progress=False,
+        ... )
+        >>> result.rows[0].optimizer, result.runs[0].steps
+        ('SGD', [1, 2])
     """
 
     runs: list[Run]
@@ -74,6 +88,7 @@ class Comparison:
 
     @property
     def rows(self) -> list[Row]:
+        """Each optimizer's result, best first."""
         rows = map(self._row, dict.fromkeys(run.optimizer for run in self.runs))
         return sorted(rows, key=lambda row: self._cost(row.mean))
 

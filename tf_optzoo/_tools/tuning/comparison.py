@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import itertools
 import math
 import tempfile
 import time
@@ -16,17 +15,16 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
-from ._engine.composite import without_loss_scaler
-from ._engine.options import checks as check
+from ..._engine.composite import without_loss_scaler
+from ..._engine.options import checks as check
+from ..fit.evaluation import EvaluationWeights
 from .batches import Replay, Source, are_arrays, can_be_shuffled, replayable
 from .comparison_report import Comparison, Run
-from .evaluation import EvaluationWeights
+from .contenders import Contender, MakeOptimizer, Rates, contenders
 
 __all__ = ["Comparison", "Run", "compare"]
 
-MakeOptimizer = Callable[[Any], keras.optimizers.Optimizer]
 Callbacks = Sequence[keras.callbacks.Callback]
-_DEFAULT_RATES = (1e-4, 1e-3, 1e-2, 1e-1)
 
 
 class _Recorder(keras.callbacks.Callback):
@@ -41,23 +39,27 @@ class _Recorder(keras.callbacks.Callback):
         self._began, self._first_batch = time.perf_counter(), batch
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        loss = float(logs["loss"])  # Reading it waits for the step.
+        losses = _losses(logs)  # Reading them waits for the step.
         if self._steps:  # The first step is mostly compilation.
             self._seconds += time.perf_counter() - self._began
         self._steps += batch + 1 - self._first_batch  # There may be several in one execution.
-        if not math.isfinite(loss):
+        if not all(map(math.isfinite, losses)):
             self._run.diverged = self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if self._metric not in logs:
             raise check.invalid("metric", f"one of {sorted(logs)}", self._metric)
-        watched = [logs[key] for key in (self._metric, "loss", "val_loss") if key in logs]
-        if not all(map(math.isfinite, watched)):
+        if not all(map(math.isfinite, [logs[self._metric], *_losses(logs)])):
             self._run.diverged = self.model.stop_training = True
         if not self._run.diverged:
             self._run.steps.append(self._steps)
             self._run.seconds.append(self._seconds)
             self._run.values.append(float(logs[self._metric]))
+
+
+def _losses(logs: Mapping[str, Any]) -> list[float]:
+    """A model's own training step may log `g_loss` and `d_loss`, and no `loss`."""
+    return [float(np.mean(x)) for name, x in logs.items() if name.rpartition("_")[2] == "loss"]
 
 
 def compare(
@@ -71,7 +73,7 @@ def compare(
     metric: str | None = None,
     higher_is_better: bool | None = None,
     target: float | None = None,
-    rates: Sequence[float] | Mapping[str, Sequence[float]] = _DEFAULT_RATES,
+    rates: Rates = None,
     seeds: int | Sequence[int] = 3,
     epochs: int = 10,
     batch_size: int | None = None,
@@ -96,20 +98,22 @@ def compare(
             temporary folder, once for each seed. If they would not fit, pass a function that makes
             the dataset: each run calls it after setting the seeds, and nothing is recorded.
         optimizers: A list of optimizer classes, or a dict from names to functions that make an
-            optimizer from a learning rate.
+            optimizer from a learning rate. A function that needs a second argument gets the run's
+            model. For a model with a `compile` of its own, it may return a dict of its arguments.
         loss: The loss, as for `compile`. Defaults to `None`, which is what `build_model` compiled
             with.
         metrics: The metrics, as for `compile`. Defaults to `None`, which is what `build_model`
             compiled with.
         validation_data: The data to validate on, in any form that `data` takes. Defaults to `None`.
-        metric: The key of `fit`'s logs to judge by. Defaults to `None`, which is the validation
-            loss, or else the loss.
+        metric: The key of `fit`'s logs to judge by, which may be one of a custom `train_step`.
+            Defaults to `None`, which is the validation loss, or else the loss.
         higher_is_better: Whether a higher `metric` is better. Defaults to `None`, which is true for
             names with `acc`, `auc`, `precision`, `recall`, `f1` or `iou`, and false for all others.
         target: A value of the metric. The table then has the steps and seconds to reach it.
             Defaults to `None`.
         rates: The learning rates to try: one list for all optimizers, or a dict of lists by name.
-            Defaults to `(0.0001, 0.001, 0.01, 0.1)`.
+            Defaults to `None`, which tries each optimizer's default rate, a tenth of it and ten
+            times it. While the first seed's best is at an edge, up to three more follow beyond it.
         seeds: The seeds, or their number. Defaults to 3.
         epochs: The number of epochs in each run. Defaults to 10.
         batch_size: The batch size, as for `fit`. Defaults to `None`.
@@ -132,8 +136,7 @@ def compare(
         >>> result.rows[0].best_rate
         0.3
     """
-    makers = _by_name(optimizers)
-    grids = {name: _grid(name, rates) for name in makers}
+    entered = contenders(optimizers, rates)
     seed_list = list(dict.fromkeys(range(seeds) if isinstance(seeds, int) else seeds))
     if not seed_list:
         raise check.invalid("seeds", "at least one seed", seeds)
@@ -146,7 +149,7 @@ def compare(
         higher_is_better = any(word in metric.lower().replace("_", "") for word in words)
     job = _Job(
         build_model,
-        makers,
+        entered,
         _checked_schedule(schedule),
         _checked_callbacks(callbacks),
         {name: x for name, x in {"loss": loss, "metrics": metrics}.items() if x is not None},
@@ -155,31 +158,43 @@ def compare(
         batch_size,
         metric,
     )
-    for name, make in makers.items():  # Fail now, and not after the others have trained.
-        make(job.schedule(grids[name][0]))
+    # Fail now, and not after the others have trained.
+    model = job.new_model() if any(each.needs_model for each in entered.values()) else None
+    grids = {name: each.grid(job.schedule, model) for name, each in entered.items()}
+    del model
+    finished: dict[tuple[str, float, int], Run] = {}
 
-    plan = [Run(n, r, s) for n in makers for r, s in itertools.product(grids[n], seed_list)]
-    finished: set[int] = set()
+    def plan() -> list[tuple[str, float, int]]:
+        return [(name, rate, seed) for name in grids for rate in grids[name] for seed in seed_list]
 
     def so_far() -> Comparison:
-        runs = [run for run in plan if id(run) in finished]
-        return Comparison(runs, metric, higher_is_better, target, len(plan) - len(runs))
+        runs = [finished[key] for key in plan() if key in finished]
+        return Comparison(runs, metric, higher_is_better, target, len(plan()) - len(runs))
+
+    def runs_of(seed: int) -> Iterator[Run]:
+        for name, grid in grids.items():
+            while waiting := [rate for rate in grid if (name, rate, seed) not in finished]:
+                yield Run(name, waiting[0], seed)
+                if len(waiting) == 1 and seed == seed_list[0]:
+                    best = next(row.best_rate for row in so_far().rows if row.optimizer == name)
+                    entered[name].widen(grid, best)
 
     try:
-        with tqdm(total=len(plan), unit="run", disable=not progress) as bar:
+        with tqdm(total=len(plan()), unit="run", disable=not progress) as bar:
             # Seed by seed, so that an early end has tried every optimizer.
             for seed in seed_list:
                 with job.same_batches(seed, progress) as replays:
                     start: list[np.ndarray] = []
-                    for run in (run for run in plan if run.seed == seed):
+                    for run in runs_of(seed):
+                        bar.total = len(plan())
                         bar.set_description(f"{run.optimizer} at {run.rate:g}")
                         job.train(run, start, *replays)
-                        finished.add(id(run))
+                        finished[run.optimizer, run.rate, seed] = run
                         bar.update()
     except KeyboardInterrupt:
         if not finished:
             raise
-        warnings.warn(f"Interrupted after {len(finished)} of {len(plan)} runs.", stacklevel=2)
+        warnings.warn(f"Interrupted after {len(finished)} of {len(plan())} runs.", stacklevel=2)
     except Exception as error:
         if finished:
             error.add_note(f"The runs that had finished:\n{so_far()}")
@@ -192,7 +207,7 @@ class _Job:
     """What all runs share."""
 
     build_model: Callable[[], keras.Model]
-    makers: Mapping[str, MakeOptimizer]
+    contenders: Mapping[str, Contender]
     schedule: Callable[[float], Any]
     callbacks: Callable[[Run], Callbacks]
     compile_arguments: dict[str, Any]
@@ -207,22 +222,32 @@ class _Job:
         with tempfile.TemporaryDirectory(prefix="tf_optzoo-") as folder:
             yield [replayable(s, Path(folder), progress) for s in (self.training, self.validation)]
 
-    def train(self, run: Run, start: list[np.ndarray], training: Replay, held_out: Replay) -> None:
-        """Fill in `run`. The seed's first run puts its weights in `start`, for the others."""
-        keras.utils.set_random_seed(run.seed)
+    def new_model(self) -> keras.Model:
         model = self.build_model()
         if not model.built:
             raise ValueError(
                 "`build_model` must return a built model: start it with `keras.Input`."
             )
+        return model
+
+    def train(self, run: Run, start: list[np.ndarray], training: Replay, held_out: Replay) -> None:
+        """Fill in `run`. The seed's first run puts its weights in `start`, for the others."""
+        keras.utils.set_random_seed(run.seed)
+        model = self.new_model()
         start[:] = start or model.get_weights()
         model.set_weights(start)
         strategy = getattr(model, "distribute_strategy", None)
         with strategy.scope() if strategy else contextlib.nullcontext():
-            optimizer = self.makers[run.optimizer](self.schedule(run.rate))
-            own = keras.saving.deserialize_keras_object(model.get_compile_config() or {})
-            model.compile(**own | self.compile_arguments | {"optimizer": optimizer})
-        swaps = [EvaluationWeights()] if _has_evaluation_weights(optimizer) else []
+            made = self.contenders[run.optimizer].made(self.schedule(run.rate), model)
+            if isinstance(made, Mapping):
+                arguments = self.compile_arguments | dict(made)
+            else:
+                own = keras.saving.deserialize_keras_object(model.get_compile_config() or {})
+                arguments = own | self.compile_arguments | {"optimizer": made}
+            model.compile(**arguments)
+        swaps = [
+            EvaluationWeights(optimizer=x) for x in arguments.values() if _has_evaluation_weights(x)
+        ]
         callbacks = [*swaps, _Recorder(run, self.metric), *self.callbacks(run)]
 
         # Again, because one optimizer may have drawn random numbers and another not.
@@ -246,22 +271,8 @@ def _as_tuple(data: Any) -> tuple[Any, ...]:
     return data if isinstance(data, tuple) else (data,)
 
 
-def _has_evaluation_weights(optimizer: keras.optimizers.Optimizer) -> bool:
+def _has_evaluation_weights(optimizer: Any) -> bool:
     return hasattr(without_loss_scaler(optimizer), "use_evaluation_weights")
-
-
-def _by_name(optimizers: Mapping[str, MakeOptimizer] | Sequence[type]) -> dict[str, MakeOptimizer]:
-    if not isinstance(optimizers, Mapping):
-        names = [getattr(make, "__name__", None) for make in optimizers]
-        if None in names or len(set(names)) < len(names):
-            raise check.invalid(
-                "optimizers", "distinct classes, or a dict of functions", optimizers
-            )
-        optimizers = dict(zip(map(str, names), optimizers, strict=True))
-    if not optimizers or not all(map(callable, optimizers.values())):
-        expected = "classes, or functions that make an optimizer from a learning rate"
-        raise check.invalid("optimizers", expected, optimizers)
-    return dict(optimizers)
 
 
 def _checked_schedule(schedule: Any) -> Callable[[float], Any]:
@@ -281,10 +292,3 @@ def _checked_callbacks(callbacks: Any) -> Callable[[Run], Callbacks]:
     listed = check.sequence_of(keras.callbacks.Callback)("callbacks", callbacks)
     # Copies, or `EarlyStopping` would judge each run by an earlier one's best.
     return lambda run: [copy.copy(callback) for callback in listed]
-
-
-def _grid(name: str, rates: Sequence[float] | Mapping[str, Sequence[float]]) -> list[float]:
-    grid = rates.get(name, ()) if isinstance(rates, Mapping) else rates
-    if not len(grid):
-        raise check.invalid("rates", f"at least one learning rate for {name}", rates)
-    return list(dict.fromkeys(check.positive("rates", rate) for rate in grid))

@@ -12,9 +12,9 @@ import numpy as np
 from keras import ops
 from tqdm.auto import tqdm
 
-from ._engine.backends import differentiation
-from ._engine.options import checks as check
-from ._engine.types import Tensor, Variable
+from ..._engine.backends import differentiation
+from ..._engine.options import checks as check
+from ..._engine.types import Tensor, Variable
 from .line_search import Trial, strong_wolfe
 
 __all__ = ["LBFGSResult", "lbfgs"]
@@ -38,6 +38,11 @@ class LBFGSResult:
         iterations: The number of steps taken.
         evaluations: The number of times that the loss and its gradient were computed.
         history: The loss at the start, and after each step.
+
+    Example:
+        >>> w = keras.Variable(0.0)
+        >>> tf_optzoo.lbfgs(lambda: (w - 3) ** 2, [w], verbose=False).converged
+        True
     """
 
     reason: Reason

@@ -8,11 +8,18 @@ from typing import Any, Self
 import keras
 from keras import ops
 
-from ._engine.backends import differentiation
-from ._engine.options import checks as check
-from ._engine.types import Tensor
+from ..._engine.backends import differentiation
+from ..._engine.options import checks as check
+from ..._engine.types import Tensor
+from .step_hook import compile_again
+from .wrapping import ModelWrapper
 
 __all__ = ["SharpnessAwareMinimization"]
+
+_SETTINGS: dict[str, check.Converter] = {
+    "rho": check.non_negative,
+    "num_batch_splits": check.OrNone(check.period),
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class _Split:
 
 
 @keras.saving.register_keras_serializable(package="tf_optzoo")
-class SharpnessAwareMinimization(keras.Model):
+class SharpnessAwareMinimization(ModelWrapper):
     """Train a model towards flat minima, which often generalize better, with any optimizer.
 
     Each step takes the gradient `g` at the weights `w`, then gives the optimizer the same batch's
@@ -42,7 +49,8 @@ class SharpnessAwareMinimization(keras.Model):
 
     As in Keras 2's class of this name, the first pass is in inference mode, and each
     `tf.distribute` replica finds its own perturbation. Batch-norm statistics move once a step.
-    The logged loss and metrics are those of the first pass.
+    The logged loss and metrics are those of the first pass. A new `rho` or `num_batch_splits` takes
+    effect at the next step, which is compiled again.
 
     Args:
         model: The model to train.
@@ -60,7 +68,7 @@ class SharpnessAwareMinimization(keras.Model):
 
     References:
         - Foret et al., 2020, "Sharpness-Aware Minimization for Efficiently Improving
-          Generalization", arXiv 2010.01412.
+          Generalization", [arXiv 2010.01412](https://arxiv.org/abs/2010.01412).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/contrib/_sam.py)
     """
 
@@ -72,15 +80,26 @@ class SharpnessAwareMinimization(keras.Model):
         name: str | None = None,
     ) -> None:
         if not isinstance(model, keras.Model):
-            raise TypeError(f"`model` must be a Keras 3 model. Received: model={model!r}")
+            raise TypeError(
+                f"`model` must be a Keras 3 model. Received: model={check.shown(model)}"
+            )
         # `compile` adds loss scaling by this policy. Casting the inputs is left to `model`.
         super().__init__(name=name, dtype=model.dtype_policy, autocast=False)
         self.model = model
-        self.rho = check.non_negative("rho", rho)
-        self.num_batch_splits = check.OrNone(check.period)("num_batch_splits", num_batch_splits)
+        self.rho = rho
+        self.num_batch_splits = num_batch_splits
         self.built = model.built
         if hasattr(model, "output_names"):  # For losses and metrics that are given by name.
             self.output_names = model.output_names
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in _SETTINGS:
+            super().__setattr__(name, value)
+            return
+        before = getattr(self, name, None)
+        super().__setattr__(name, _SETTINGS[name](name, value))
+        if getattr(self, name) != before:
+            compile_again(self)
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         return self.model(inputs)  # Keras hands `training` on, if the model takes it.

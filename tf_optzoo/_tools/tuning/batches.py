@@ -16,6 +16,8 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
+from ..._engine.options.checks import shown
+
 _ENDLESS = -1  # What `cardinality()` gives for an infinite `tf.data.Dataset`.
 
 
@@ -109,7 +111,7 @@ def _batches(source: Source) -> Iterator[Any]:
     if not (is_indexed or isinstance(data, Iterable)):
         raise TypeError(
             f"`{source.name}` must be a tuple of arrays, a dataset, or a function that makes one. "
-            f"Received: {data!r}"
+            f"Received: {shown(data)}"
         )
     if not source.steps and isinstance(data, Iterator):
         raise _needs_steps(source, "a generator")

@@ -7,9 +7,9 @@ from typing import Any
 
 import keras
 
-from ._engine.options import checks as check
-from ._engine.options.groups import Group
-from ._engine.types import Variable
+from ..._engine.options import checks as check
+from ..._engine.options.groups import Group
+from ..._engine.types import Variable
 
 __all__ = ["layer_decay"]
 

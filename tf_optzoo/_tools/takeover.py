@@ -5,14 +5,15 @@ from typing import Any
 import keras
 import numpy as np
 
-from . import optimizers
-from ._engine.backends.active import Backend
-from ._engine.base import Base
-from ._engine.keras_private import decay_exclusions, default_variables, key_of, stored_rate
-from ._engine.saving.saver import saver_of
-from ._engine.saving.sources import Source
-from .schedules import ByCalls
-from .wrappers import LossScaleOptimizer
+from .. import optimizers
+from .._engine.backends.active import Backend
+from .._engine.base import Base
+from .._engine.keras_private import decay_exclusions, default_variables, key_of, stored_rate
+from .._engine.options.checks import shown
+from .._engine.saving.saver import saver_of
+from .._engine.saving.sources import Source
+from ..schedules import ByCalls
+from ..wrappers import LossScaleOptimizer
 
 __all__ = ["from_keras"]
 
@@ -66,7 +67,7 @@ def from_keras(optimizer: keras.optimizers.Optimizer) -> keras.optimizers.Optimi
 
 def _equal_of(optimizer: Any) -> Any:
     if not isinstance(optimizer, keras.optimizers.Optimizer):
-        raise TypeError(f"`optimizer` must be a Keras 3 optimizer. Received: {optimizer!r}")
+        raise TypeError(f"`optimizer` must be a Keras 3 optimizer. Received: {shown(optimizer)}")
     for name in _SAME_NAME:
         # On PyTorch, Keras' constructors return a class of the backend's.
         if type(optimizer).__name__ == name and _is_built_in(optimizer, name):

@@ -1,0 +1,1 @@
+"""The tools. Private: the top-level package exports what may be used."""

@@ -1,0 +1,1 @@
+"""Tools that take part in `fit`."""

@@ -1,0 +1,1 @@
+"""Groups that are read from a model's layers."""

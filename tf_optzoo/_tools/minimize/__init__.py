@@ -1,0 +1,1 @@
+"""Minimizing a function outside `fit`."""

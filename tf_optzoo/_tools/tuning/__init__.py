@@ -1,0 +1,1 @@
+"""Trial runs that choose an optimizer and its learning rate."""
