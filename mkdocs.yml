@@ -44,34 +44,34 @@ plugins:
             show_source: false
 
 nav:
-  - index.md
-  - Getting started:
+  - Start:
+      - index.md
       - choosing.md
-      - from-keras.md
-      - addons.md
-      - pretrained.md
       - examples.md
-  - Training:
+  - Guides:
       - learning-rate.md
-      - schedules.md
       - fine-tuning.md
-      - clipping.md
-      - memory.md
       - muon-and-soap.md
+      - clipping.md
       - evaluation-weights.md
       - diagnostics.md
+      - memory.md
       - distribution.md
       - saving.md
-  - Other methods:
-      - sharpness-aware.md
-      - lbfgs.md
-      - losses.md
-      - pruning.md
-      - input-optimization.md
-  - Porting old code:
+      - custom-training.md
+      - Other methods:
+          - sharpness-aware.md
+          - lbfgs.md
+          - pruning.md
+          - losses.md
+          - input-optimization.md
+  - Migration:
+      - from-keras.md
+      - keras-faults.md
+      - addons.md
       - migration.md
-      - migration-findings.md
       - migration-optimizers.md
+      - migration-findings.md
       - migration-repositories.md
   - Reference:
       - reference/optimizers.md
@@ -84,8 +84,7 @@ nav:
       - reference/addons.md
       - reference/parts.md
       - reference/hyperparameters.md
-  - Background:
-      - benchmarks.md
-      - keras-faults.md
+  - Design:
       - writing-an-optimizer.md
       - architecture.md
+      - benchmarks.md

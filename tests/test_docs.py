@@ -1,8 +1,10 @@
 """The manual's code runs, its links lead somewhere, and its reference is complete."""
 
+import importlib.util
 import inspect
 import json
 import re
+import sys
 
 import pytest
 
@@ -23,6 +25,15 @@ def test_code_runs(batch, tmp_path):
     report = tmp_path / "report.json"
     run_python("-m", "tests.pages", report, *BATCHES[batch])
     assert json.loads(report.read_text("utf-8")) == {page.name: "" for page in BATCHES[batch]}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
+def test_the_jax_loop_learns():
+    page = (ROOT / "docs" / "custom-training.md").read_text("utf-8")
+    (code,) = re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)
+    check = "assert loss < 0.01 and optimizer.iterations.numpy() == 150, loss"
+    run_python("-c", code + check, KERAS_BACKEND="jax")
 
 
 def test_the_readme_s_links():
@@ -49,6 +60,11 @@ def test_the_reference_has_every_public_name():
                 yield prefix + name
 
     assert list(missing(tf_optzoo)) == []
+    # What the tools' own modules export, such as the types of their results.
+    tools = [module for name, module in sys.modules.items() if name.startswith("tf_optzoo._tools.")]
+    exported = {name for module in tools for name in getattr(module, "__all__", ())}
+    assert "Run" in exported
+    assert exported <= {name.rpartition(".")[2] for name in listed}
 
 
 def test_ci_runs_the_readme_s_test_command():
