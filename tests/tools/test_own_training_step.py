@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 import tf_optzoo as zoo
 from tf_optzoo.pruning import MagnitudePruning
 
-from .models import BACKEND, X, flat
+from .models import BACKEND, X, flat, slow_on_tensorflow
 
 pytestmark = pytest.mark.skipif(BACKEND == "jax", reason="its step has another form")
 
@@ -61,8 +61,11 @@ def test_without_one_they_say_what_to_pass():
             pair().fit(X, verbose=0, callbacks=[callback])
     with pytest.warns(UserWarning, match="`optimizer=`"):
         pair().fit(X, verbose=0, callbacks=[MagnitudePruning(0.5, 1, 1)])
+    with pytest.raises(ValueError, match="`optimizer=`"):
+        zoo.find_learning_rate(pair(), X, batch_size=1, metric="d_loss", steps=10, verbose=False)
 
 
+@slow_on_tensorflow
 def test_the_range_test_takes_a_metric_and_leaves_both_optimizers_alone():
     model = pair()
     start, optimizers = flat(model.weights), (model.g_optimizer, model.d_optimizer)
@@ -75,6 +78,7 @@ def test_the_range_test_takes_a_metric_and_leaves_both_optimizers_alone():
     assert_array_equal(flat(model.weights), start)
 
 
+@slow_on_tensorflow
 def test_compare_takes_a_metric_and_the_arguments_of_compile():
     def make(rate):
         return {"g_optimizer": keras.optimizers.SGD(rate), "d_optimizer": keras.optimizers.SGD()}

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 # Our names for each, as alternatives. The first that the optimizer has in full is the hint.
 _RENAMED = {
-    "lr": ["learning_rate"],
     "betas": ["beta_1 beta_2 beta_3", "beta_1 beta_2"],
     "b1": ["beta_1"],
     "b2": ["beta_2"],
@@ -42,6 +41,7 @@ _RATE_DECAY = "Use `keras.optimizers.schedules.InverseTimeDecay` as the `learnin
 _MASK = "Use `exclude_from_weight_decay`, or a `Group` with `weight_decay=0.0`."
 _COMPILED = "Leave it out: the fast path is chosen for you, and `jit_compile` overrides that."
 _ADVICE = {
+    "lr": "Use `learning_rate`.",
     "decay": _RATE_DECAY,
     "lr_decay": _RATE_DECAY,
     "params": "Leave it out: `compile` or `apply` gives the variables. For settings, use `groups`.",
@@ -72,7 +72,7 @@ def hint(name: str, arguments: Collection[str]) -> str:
     if name in _INSIDE_ROOT:
         return "Use `epsilon` with `epsilon_mode`." if "epsilon_mode" in arguments else ""
     if name == "nesterov" and "beta_1" in arguments:
-        return "Use `Nadam`, which is Adam with Nesterov momentum."
+        return "`Nadam` is Adam with Nesterov momentum, and has no switch for it."
     # A name that means something elsewhere is no misspelling of another.
     near = [] if name in _RENAMED else difflib.get_close_matches(name, arguments, n=1)
     return "".join(f"Use `{match}`." for match in near)

@@ -13,6 +13,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from ..backends.active import Backend
 from ..types import Variable
 
 _NEGLIGIBLE = 1e-5  # As a share of the peak. `OneCycle` ends below it.
@@ -25,7 +26,7 @@ def warn_if_run_out(schedule: Any, iterations: Variable) -> None:
     That is a tenth of them at a negligible rate, or half of them at the floor of a gradual decay.
     """
     is_schedule = isinstance(schedule, keras.optimizers.schedules.LearningRateSchedule)
-    if not is_schedule or id(schedule) in _warned:
+    if not is_schedule or id(schedule) in _warned or Backend.is_tracing():
         return
 
     @functools.cache

@@ -51,7 +51,7 @@ class _NextCall:
         self._function = last.made[1]
 
     def __call__(self, *arguments: Any) -> Any:
-        self._model.train_function = self.plain
+        _put(self._model, self.plain)
         if self.is_stale:
             return self.plain(*arguments)
         function = self._function
@@ -60,12 +60,16 @@ class _NextCall:
         return function(*arguments)
 
 
+def _put(model: keras.Model, function: Function) -> None:
+    object.__setattr__(model, "train_function", function)  # Keras' tracking would slow each step.
+
+
 def add_to_next_call(model: keras.Model, addition: Addition) -> None:
     """Call this from `on_train_batch_begin`."""
     found = model.train_function
     if not isinstance(found, _NextCall) or found.is_stale:
         plain = found.plain if isinstance(found, _NextCall) else found
-        model.train_function = found = _NextCall(model, plain)
+        _put(model, found := _NextCall(model, plain))
     if addition not in found.additions:
         found.additions.append(addition)
         found.prepare()

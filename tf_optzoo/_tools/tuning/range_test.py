@@ -149,6 +149,11 @@ def find_learning_rate(
             callbacks=[sweep],
             verbose=0,
         )
+    if len(sweep.losses) >= _FEWEST_STEPS and not swept.iterations.numpy():
+        raise ValueError(
+            f"{swept.name!r} made no update in {len(sweep.losses)} batches. If the model keeps "
+            "optimizers of its own, pass one as `optimizer=`."
+        )
     return _read(rates, sweep.losses)
 
 
