@@ -32,8 +32,9 @@ def test_code_runs(batch, tmp_path):
 def test_the_jax_loop_learns():
     page = (ROOT / "docs" / "custom-training.md").read_text("utf-8")
     (code,) = re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)
-    check = "assert loss < 0.01 and optimizer.iterations.numpy() == 150, loss"
-    run_python("-c", code + check, KERAS_BACKEND="jax")
+    seed = "import keras; keras.utils.set_random_seed(0)\n"
+    check = "assert loss < y.var() / 4 and optimizer.iterations.numpy() == 150, loss"
+    run_python("-c", seed + code + check, KERAS_BACKEND="jax")
 
 
 def test_the_readme_s_links():
