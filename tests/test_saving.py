@@ -194,6 +194,7 @@ def test_lora_warns_of_its_zeroed_factors_and_resumes_from_a_state_tree(tmp_path
     with pytest.warns(UserWarning, match="LoRA factors"):
         renamed.load_weights(tmp_path / "run.weights.h5")
     assert list(momenta(renamed.optimizer).values()) == list(momenta(unbroken.optimizer).values())
+    resumed.train_on_batch(*draws(2, {"x": (8, 4), "y": (8, 4)}))
     resumed.set_state_tree(unbroken.get_state_tree(value_format="numpy_array"))
     for model in (unbroken, resumed):
         model.train_on_batch(*draws(1, {"x": (8, 4), "y": (8, 4)}))

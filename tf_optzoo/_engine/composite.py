@@ -9,7 +9,7 @@ import keras
 from .base import Base, inner_optimizers
 from .configurable import state_of
 from .optimizer import Optimizer
-from .options.checks import deserialize, invalid
+from .options.checks import deserialize, invalid, shown
 from .options.declaration import KERAS_ARGUMENTS
 from .types import Tensor, Variable
 
@@ -23,7 +23,7 @@ def as_optimizer(name: str, value: Any) -> keras.optimizers.Optimizer:
     if isinstance(value, str):
         value = keras.optimizers.get(value)
     if not isinstance(value, keras.optimizers.Optimizer):
-        raise TypeError(f"`{name}` must be a Keras 3 optimizer. Received: {name}={value!r}")
+        raise TypeError(f"`{name}` must be a Keras 3 optimizer. Received: {name}={shown(value)}")
     if isinstance(value, keras.optimizers.LossScaleOptimizer):
         raise invalid(name, "an optimizer without loss scaling, which goes outermost", value)
     return value

@@ -193,7 +193,7 @@ class Configurable(KerasOptimizer):
     def _check_change(self, name: str, value: Any, previous: Any, is_live: bool) -> None:
         if is_live and value and previous:
             return
-        state, received = self._state, f"Received: {name}={value!r}."
+        state, received = self._state, f"Received: {name}={checks.shown(value)}."
         if self.built and not self._keeps_its_state(may_spare=is_live):
             raise ValueError(
                 f"`{name}` decides which state there is, so it is fixed once the optimizer is "
@@ -219,7 +219,7 @@ class Configurable(KerasOptimizer):
         if name in self._hyperparameters.compiled_in and self._state.is_traced:
             raise ValueError(
                 f"{type(self).__name__} reads `self.{name}` in its formula, so the compiled step "
-                f"holds the old value. Received: {name}={value!r}. Read `step.{name}` there."
+                f"holds the old value. Received: {name}={checks.shown(value)}. Read `step.{name}` there."
             )
 
     # The config.

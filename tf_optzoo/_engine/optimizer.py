@@ -28,6 +28,7 @@ from .options.exclusions import Exclusions
 from .options.groups import Group, Settings
 from .options.hyperparameters import as_scalar
 from .options.limits import ByGlobalNorm, ByNorm, ByValue
+from .options.schedule_end import warn_if_run_out
 from .options.selection import path_of
 from .state import held, needs
 from .state.ledger import Entry, prefix_of
@@ -262,6 +263,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         Args:
             var_list: The variables to replace by their averages.
         """
+        warn_if_run_out(self._state.rate.source, self.iterations)
         if self.built and self.gradient_accumulation_steps:
             self._warn_if_only_accumulated()
         if self.built and self.use_ema:

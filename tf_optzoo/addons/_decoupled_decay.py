@@ -11,7 +11,7 @@ from .._engine.backends.active import Backend
 from .._engine.keras_private import WithoutKerasDecay, key_of
 from .._engine.optimizer import Optimizer
 from .._engine.options import selection
-from .._engine.options.checks import current_value, scheduled, serialize
+from .._engine.options.checks import current_value, scheduled, serialize, shown
 from .._engine.options.groups import Group
 from .._engine.types import Step, Tensor, Variable
 from ._keras2 import Keras2Rule, matches, patterns, renamed
@@ -139,7 +139,7 @@ def extend_with_decoupled_weight_decay(base_optimizer: type) -> type:
     """
     if not (isinstance(base_optimizer, type) and issubclass(base_optimizer, keras.Optimizer)):
         raise TypeError(
-            f"`base_optimizer` must be an optimizer class. Received: {base_optimizer!r}"
+            f"`base_optimizer` must be an optimizer class. Received: {shown(base_optimizer)}"
         )
 
     class OptimizerWithDecoupledWeightDecay(DecoupledWeightDecayExtension, base_optimizer):

@@ -9,7 +9,7 @@ from keras import ops
 
 from .. import wrappers
 from .._engine.backends.active import is_variable
-from .._engine.options.checks import Count, Period, ScheduledUnitInterval, count
+from .._engine.options.checks import Count, Period, ScheduledUnitInterval, count, shown
 from .._engine.state import held
 from .._engine.state.ledger import Entry
 from .._engine.types import Step, Tensors, Variable
@@ -111,7 +111,7 @@ def _update_count(name: str, value: Any) -> Any:
     """Addons reads a variable once, at construction."""
     number = value.numpy() if is_variable(value) else value
     if not isinstance(number, numbers.Integral):
-        raise TypeError(f"`{name}` must be an integer. Received: {name}={value!r}")
+        raise TypeError(f"`{name}` must be an integer. Received: {name}={shown(value)}")
     return count(name, number)
 
 
