@@ -3,9 +3,11 @@ import importlib.util
 import json
 
 import keras
+import numpy as np
 import pytest
 import tensorflow as tf
 
+import tf_optzoo as zoo
 from tests.support import assert_close, run_python
 from tf_optzoo import schedules
 from tf_optzoo._engine.options.schedule_end import warn_if_run_out

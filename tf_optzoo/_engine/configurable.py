@@ -219,7 +219,8 @@ class Configurable(KerasOptimizer):
         if name in self._hyperparameters.compiled_in and self._state.is_traced:
             raise ValueError(
                 f"{type(self).__name__} reads `self.{name}` in its formula, so the compiled step "
-                f"holds the old value. Received: {name}={checks.shown(value)}. Read `step.{name}` there."
+                f"holds the old value. Received: {name}={checks.shown(value)}. Read "
+                f"`step.{name}` there."
             )
 
     # The config.
