@@ -18,6 +18,7 @@ from ..parts import (
     Tensors,
     adam_scalars,
     moments,
+    norm,
     root,
 )
 
@@ -36,6 +37,9 @@ _ITERATIONS = {
         ],
     ),
 }
+
+# Below this the step fades, so that a matrix whose gradients have stopped comes to rest.
+_SMALLEST_NORM = 1e-20
 
 
 class Muon(Optimizer):
@@ -56,9 +60,11 @@ class Muon(Optimizer):
     told apart by name and shape. Pass `groups=matrix_groups(model)` to read them from the layers
     instead, and to give the output layer to AdamW.
 
-    The default learning rate and scaling are chosen so that AdamW's settings carry over. The
+    The default scaling gives steps of about AdamW's size, so AdamW's learning rate is a safe start.
+    Tune it again: on small transformers, Muon's best rate is two to four times AdamW's. The
     authors' code has `learning_rate=0.02` and `scaling="original"`, iterates in bfloat16, and gives
-    AdamW a learning rate of its own.
+    AdamW a learning rate of its own. Its step shrinks on gradients whose norm is near 1e-7; here a
+    matrix's step keeps its size down to 1e-20.
 
     Args:
         learning_rate: The size of the steps. Defaults to 0.001.
@@ -154,10 +160,8 @@ class Muon(Optimizer):
         if matrices.shape[1] > matrices.shape[2]:  # The Gram matrix of the shorter side is cheaper.
             return ops.swapaxes(self.transform(ops.swapaxes(matrices, 1, 2)), 1, 2)
         margin, table = _ITERATIONS[self.coefficients]
-        lengths = ops.sqrt(ops.sum(matrices * matrices, axis=(1, 2), keepdims=True))
-        x = ops.cast(
-            matrices / (margin * lengths + 1e-7), self.newton_schulz_dtype or matrices.dtype
-        )
+        lengths = ops.maximum(norm(matrices, (1, 2)), _SMALLEST_NORM)
+        x = ops.cast(matrices / (margin * lengths), self.newton_schulz_dtype or matrices.dtype)
         for iteration in range(self.newton_schulz_steps):
             a, b, c = table[min(iteration, len(table) - 1)]
             gram = x @ ops.swapaxes(x, 1, 2)
