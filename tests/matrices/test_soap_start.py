@@ -1,16 +1,19 @@
-"""Long bases start without an eigendecomposition."""
+"""SOAP avoids the decompositions that XLA is slow to compile."""
 
 import keras
 import numpy as np
+import pytest
 import tensorflow as tf
 
 import tf_optzoo as zoo
 from tests.matrices.test_axes import moves, noise
 from tests.support import assert_close
+from tf_optzoo.optimizers._householder import orthonormalized
 
 
 def operations(size):
-    weight, optimizer = keras.Variable(np.zeros((size, size), "float32")), zoo.SOAP()
+    weight = keras.Variable(np.zeros((size, size), "float32"))
+    optimizer = zoo.SOAP(jit_compile=True)
     optimizer.build([weight])
     step = tf.function(lambda: optimizer.apply([tf.ones((size, size))], [weight]))
     library = step.get_concrete_function().graph.as_graph_def().library
@@ -18,7 +21,25 @@ def operations(size):
 
 
 def test_only_short_bases_take_an_eigendecomposition():
-    assert "SelfAdjointEigV2" in operations(128) - operations(129)
+    short, long = operations(128), operations(129)
+    assert "SelfAdjointEigV2" in short - long
+    assert "Qr" not in short | long
+
+
+@pytest.mark.parametrize("size", [2, 37])
+def test_the_qr_in_a_loop_agrees_with_lapack(size):
+    matrices = noise(2, size, size)
+    q = tf.function(orthonormalized, autograph=False)(matrices).numpy()
+    assert_close(np.abs(q.swapaxes(1, 2) @ np.linalg.qr(matrices)[0]), [np.eye(size)] * 2, 1e-4)
+
+
+def test_the_qr_in_a_loop_is_orthogonal_whatever_the_rank():
+    full = noise(37, 37)
+    graded = full * np.logspace(0, -30, 37, dtype="float32")
+    matrices = np.stack([0 * full, np.ones_like(full), full * (full[0] > 0), graded])
+    q = tf.function(orthonormalized, autograph=False)(matrices).numpy()
+    assert_close(q.swapaxes(1, 2) @ q, [np.eye(37)] * 4, 1e-5)
+    assert_close(np.tril(q.swapaxes(1, 2) @ matrices, -1), 0 * matrices, 1e-5)
 
 
 def test_a_long_basis_starts_orthogonal_and_holds_the_gradient():

@@ -2,10 +2,12 @@
 
 import math
 
+import keras
 import numpy as np
 from keras import ops
 
 from ..parts import Tensor, ratio_or
+from ._householder import orthonormalized
 
 # Above this, XLA's `eigh` takes seconds on a CPU, and minutes to compile for a TPU.
 LARGEST_EXACT = 128
@@ -50,7 +52,9 @@ def exact_basis(covariance: Tensor) -> Tensor:
     return ops.flip(ops.eigh(covariance - (projector * grades) @ projector)[1], axis=2)
 
 
-def power_step(covariance: Tensor, basis: Tensor, first: Tensor) -> tuple[Tensor, Tensor]:
+def power_step(
+    covariance: Tensor, basis: Tensor, first: Tensor, is_compiled: bool
+) -> tuple[Tensor, Tensor]:
     """A basis nearer to the eigenvectors, and where each of its directions was before."""
     size, dtype = basis.shape[1], basis.dtype
     start = ops.cast(first, dtype) * ops.eye(size, dtype=dtype)
@@ -58,7 +62,10 @@ def power_step(covariance: Tensor, basis: Tensor, first: Tensor) -> tuple[Tensor
     # The shift settles the null space of the first gradient.
     image = _normalized(covariance) @ basis + 1e-3 * start
     order = ops.cast(ops.argsort(-ops.sum(basis * image, axis=1), axis=1), "int32")
-    return ops.qr(reordered(image, order, 2))[0], order
+    image = reordered(image, order, 2)
+    if is_compiled and keras.backend.backend() == "tensorflow":
+        return orthonormalized(image), order
+    return ops.qr(image)[0], order
 
 
 def reordered(x: Tensor, order: Tensor, axis: int) -> Tensor:

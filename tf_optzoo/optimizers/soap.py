@@ -151,12 +151,12 @@ class SOAP(DecaysInRule, Optimizer):
         direction = rotated(rotated(momentum, bases) / root(second, step.epsilon), bases, back=True)
         second = ops.where(step.first, old_second, second)
         beta = step.beta_2 if step.shampoo_beta is None else step.shampoo_beta
-        new = {}
+        new, is_compiled = {}, bool(self.jit_compile)
         for axis, label in labels.items():
             old = slots[f"covariance_{label}"]
             covariance = average(old, ops.reshape(gram(gradient, axis), old.shape), beta)
             stacked = ops.reshape(covariance, bases[axis].shape)
-            basis, second = _next_basis(stacked, bases[axis], second, axis, step)
+            basis, second = _next_basis(stacked, bases[axis], second, axis, step, is_compiled)
             new[f"covariance_{label}"] = covariance
             new[f"basis_{label}"] = ops.reshape(basis, old.shape)
         return matrix.unstack(direction), new | {"second_moment": matrix.unstack(second)}
@@ -191,12 +191,12 @@ class SOAP(DecaysInRule, Optimizer):
 
 
 def _next_basis(
-    covariance: Tensor, basis: Tensor, second: Tensor, axis: int, step: Step
+    covariance: Tensor, basis: Tensor, second: Tensor, axis: int, step: Step, is_compiled: bool
 ) -> tuple[Tensor, Tensor]:
     """The basis for the next update, and the second moment in its order."""
 
     def refreshed() -> tuple[Tensor, Tensor]:
-        new, order = power_step(covariance, basis, step.first)
+        new, order = power_step(covariance, basis, step.first, is_compiled)
         return new, reordered(second, order, axis)
 
     def refreshed_if(is_due: Tensor) -> tuple[Tensor, Tensor]:
