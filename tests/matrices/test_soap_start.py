@@ -55,3 +55,9 @@ def test_a_long_basis_survives_a_first_gradient_of_zero():
     moved = moves(zoo.SOAP(jit_compile=False), gradients)
     assert np.isfinite(moved).all()
     assert np.abs(moved).min() > 0
+
+
+def test_a_first_gradient_that_is_not_finite_can_be_skipped_without_xla():
+    gradients = noise(4, 3, 2) * np.float32([np.nan, 1, 1, 1])[:, None, None]
+    skipping = zoo.SOAP(jit_compile=False, skip_nonfinite=True)
+    assert_close(moves(skipping, gradients), moves(zoo.SOAP(jit_compile=False), gradients[1:]))

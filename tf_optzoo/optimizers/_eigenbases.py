@@ -43,6 +43,8 @@ def _normalized(covariance: Tensor) -> Tensor:
 def exact_basis(covariance: Tensor) -> Tensor:
     """Eigenvectors, largest eigenvalue first."""
     covariance = _normalized(covariance)
+    # Without XLA, `eigh` raises on a gradient that is not finite, even if its update is skipped.
+    covariance = ops.where(ops.isfinite(covariance), covariance, ops.zeros_like(covariance))
     values, vectors = ops.eigh(covariance)
     # One gradient leaves a null space, whose basis the authors' code leaves to rounding. Fixing
     # it by a graded diagonal gives the same run on any number of replicas.
