@@ -57,6 +57,7 @@ TABLE = {
     "Muon": bind(zoo.Muon, 0.01),
     "NorMuon": bind(zoo.NorMuon, 0.01, coefficients="polar_express", stack_matrices=True),
     "SOAP": bind(zoo.SOAP, 0.003, epsilon=1e-4, precondition_frequency=7),
+    "KLShampoo": bind(zoo.KLShampoo, 0.003, block_size=4, damping=1e-2),
     "Lookahead": wrapping(zoo.Lookahead, sync_period=3),
     "MovingAverage": wrapping(zoo.MovingAverage, average_decay=0.8),
     "SWA": wrapping(zoo.SWA, start_averaging=2, average_period=2),

@@ -9,6 +9,7 @@ from tests.support import assert_close
 from tests.table import bind
 
 KINDS = {
+    "KLShampoo": zoo.KLShampoo,
     "Muon": zoo.Muon,
     "NorMuon": bind(zoo.NorMuon, coefficients="polar_express", stack_matrices=True),
 }

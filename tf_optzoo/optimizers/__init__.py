@@ -17,6 +17,7 @@ from .conditional_gradient import ConditionalGradient
 from .damped_sgd import DampedSGD
 from .ftml import FTML
 from .ftrl import Ftrl
+from .kl_shampoo import KLShampoo
 from .lamb import LAMB
 from .lars import LARS
 from .lion import Lion
@@ -62,6 +63,7 @@ __all__ = [
     "ConditionalGradient",
     "DampedSGD",
     "Ftrl",
+    "KLShampoo",
     "Lion",
     "Momentum",
     "MomentumClip",

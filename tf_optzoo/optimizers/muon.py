@@ -61,7 +61,7 @@ class Muon(Optimizer):
     instead, and to give the output layer to AdamW.
 
     The default scaling gives steps of about AdamW's size, so AdamW's learning rate is a safe start.
-    Tune it again: on small transformers, Muon's best rate is two to four times AdamW's. The
+    Tune it again: on small transformers, Muon's best rate is several times AdamW's. The
     authors' code has `learning_rate=0.02` and `scaling="original"`, iterates in bfloat16, and gives
     AdamW a learning rate of its own. Its step shrinks on gradients whose norm is near 1e-7; here a
     matrix's step keeps its size down to 1e-20.
