@@ -2,7 +2,8 @@
 
 KERAS_BACKEND=jax python benchmarks/small_state_loss.py
 
-The model is the transformer of `steps_to_loss.py`. All runs have the same settings and seeds.
+The model is the transformer of `steps_to_loss.py`, with Keras' own initialization, on the text of
+Python's standard library. All runs have the same settings and seeds.
 """
 
 import argparse
@@ -10,11 +11,13 @@ from typing import Any
 
 import keras
 import numpy as np
-from steps_to_loss import SEEDS, SHARED, Trainer
+from corpora import python_library
+from trainer import SHARED, Trainer, held_out_loss
 from training_tasks import SIZES, transformer
 
 import tf_optzoo
 
+SEEDS = (1, 2, 3)
 RUNS: dict[str, dict[str, Any]] = {
     "float32": {},
     "bfloat16 state": {"state_dtype": "bfloat16"},
@@ -30,11 +33,11 @@ RUNS: dict[str, dict[str, Any]] = {
 
 
 def losses(size: str, options: dict[str, Any], settings: dict[str, float], steps: int) -> list:
-    task = transformer(size)  # Its loss is in float32, whatever the model's type.
+    # The task's loss is in float32, whatever the model's type.
+    task = transformer(size, python_library(), embedding_limit=0.05)
     keras.config.set_dtype_policy("bfloat16" if "weight_rounding" in options else "float32")
-    trainer = Trainer(task, lambda model: tf_optzoo.AdamW(**SHARED, **options))
-    trainer.compile()
-    return [trainer.run(settings, steps, seed)[0] for seed in SEEDS]
+    trainer = Trainer(task, lambda model, rate, groups: tf_optzoo.AdamW(rate, **SHARED, **options))
+    return [held_out_loss(task, trainer.train(settings, steps, seed), "test", 16) for seed in SEEDS]
 
 
 if __name__ == "__main__":

@@ -1,213 +1,179 @@
 """Measures the steps and seconds that each optimizer needs to reach a tuned AdamW's final loss.
 
-KERAS_BACKEND=jax python benchmarks/steps_to_loss.py
+KERAS_BACKEND=jax python benchmarks/steps_to_loss.py --size small --tasks transformer \\
+    --batch-sizes 24 48 96 --steps 400 --workers 2
 
-Each optimizer gets the same number of full-length trials. Its best settings then run on shorter
-schedules, each with its own warm-up and cosine decay, on three seeds that tuning did not use.
+At each batch size, each optimizer's settings are searched for in one way, on validation data.
+Its best settings then run with new seeds, on schedules of several lengths, and are judged on test
+data. Seconds are taken through `fit`. Every run goes into a log, and a run that is in the log is
+not repeated: so the command resumes, and a new `--output` starts afresh.
 """
 
 import argparse
-import collections
-import math
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import functools
+import multiprocessing
+import os
+import platform
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import fit_timing
 import jax
 import keras
 import numpy as np
-from jax import numpy as jnp
+import steps_report
+from ratios import Ratio, geometric_mean, steps_ratio
+from search import Settings, Tuned, tune
+from steps_contenders import CONTENDERS, DEFAULT_CONTENDERS
+from trainer import Trainer, held_out_loss
 from training_tasks import SIZES, TASKS, Task
+from trial_log import TrialLog
 
-import tf_optzoo as zoo
-
-SHARED: dict[str, Any] = {"weight_decay": 0.1, "global_clipnorm": 1.0}
-GRID = {
-    "learning_rate": [2e-3 * 1.5**power for power in range(-6, 9)],
-    "momentum": [0.5, 0.7, 0.8, 0.9, 0.95, 0.98],
-    "warm_up": [0.025, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8],
-    "beta_2": [0.8, 0.9, 0.95, 0.99, 0.999],
-}
-START: tuple[int, ...] = (6, 3, 3, 2)
-SHARES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
-SEEDS = (1, 2, 3)
-Settings = dict[str, float]
-# On a CPU, XLA's convolutions are ten times slower inside a loop, so there Python loops.
-ON_CPU = jax.default_backend() == "cpu"
+TUNING_SEED = 0
+HELD_OUT_BATCHES = 64
+TIMED_STEPS = 16
 
 
-def muon(kind: Any = zoo.Muon, **options: Any) -> Callable[[keras.Model], Any]:
-    return lambda model: kind(
-        groups=zoo.matrix_groups(model), **{"stack_matrices": True} | options, **SHARED
-    )
+@functools.cache
+def task_of(name: str, size: str) -> Task:
+    return TASKS[name](size)
 
 
-def keras_muon(model: keras.Model) -> Any:
-    # As variables, these can be tuned without a new compilation.
-    tuned = {n: keras.Variable(0.9) for n in ("momentum", "adam_beta_1", "adam_beta_2")}
-    return keras.optimizers.Muon(exclude_layers=["head"], adam_weight_decay=0.1, **tuned, **SHARED)
+@functools.cache
+def trainer_of(task: Task, optimizer: str, batch_size: int) -> Trainer:
+    return Trainer(task, CONTENDERS[optimizer].make, batch_size)
 
 
-CONTENDERS: dict[str, Callable[[keras.Model], Any]] = {
-    "AdamW": lambda model: zoo.AdamW(**SHARED),
-    "Muon": muon(),
-    "NorMuon": muon(zoo.NorMuon),
-    "SOAP": lambda model: zoo.SOAP(**SHARED),
-    "keras.Muon": keras_muon,
-    "Muon-polar-express": muon(coefficients="polar_express"),
-    "AdamW-cautious": lambda model: zoo.AdamW(cautious_updates=True, **SHARED),
-    "Muon-cautious-decay": muon(cautious_decay=True),
-    "Muon-bfloat16": muon(newton_schulz_dtype="bfloat16"),
-    "Muon-unstacked": muon(stack_matrices=False),
-}
+@dataclass(frozen=True)
+class Case:
+    """One optimizer at one batch size. AdamW's run takes `steps`."""
+
+    task: str
+    size: str
+    optimizer: str
+    batch_size: int
+    steps: int
+
+    def loss(self, log: TrialLog, settings: Settings, steps: int, seed: int) -> float:
+        """The validation loss for the tuning seed, and the test loss for any other."""
+        split = "validation" if seed == TUNING_SEED else "test"
+
+        def measure() -> float:
+            task = task_of(self.task, self.size)
+            weights = trainer_of(task, self.optimizer, self.batch_size).train(settings, steps, seed)
+            loss = round(held_out_loss(task, weights, split, HELD_OUT_BATCHES), 5)
+            print(f"{self.optimizer}, batch {self.batch_size}, {steps} steps: {loss}", flush=True)
+            return loss
+
+        run = asdict(self) | {"steps": steps, "seed": seed, "split": split, "settings": settings}
+        return log.result(run, measure)
+
+    def tuned(self, log: TrialLog, trials: int) -> Tuned:
+        """Each optimizer is tuned at about the length of run that it is expected to need."""
+        contender = CONTENDERS[self.optimizer]
+        steps = max(1, round(contender.share * self.steps))
+        start = contender.start(self.batch_size)
+        return tune(lambda settings: self.loss(log, settings, steps, TUNING_SEED), start, trials)
 
 
-class Trainer:
-    """One optimizer's run as a compiled program, whose settings are arguments."""
+def compared(case: Case, path: Path, trials: int, seeds: int) -> steps_report.Row:
+    """The case's best settings, and its share of AdamW's steps."""
+    tuned = case.tuned(TrialLog(path), trials)
+    # Read the log again, for what another worker has found about AdamW in the meantime.
+    log, baseline = TrialLog(path), replace(case, optimizer="AdamW")
 
-    def __init__(self, task: Task, make: Callable[[keras.Model], Any]) -> None:
-        self.task, self.starts = task, {}
-        for seed in (0, *SEEDS):
-            keras.utils.set_random_seed(seed)
-            self.model = task.build_model()
-            self.starts[seed] = [variable.value for variable in self.model.trainable_variables]
-        self.data = jnp.asarray(task.training), jnp.asarray(task.held_out)
-        self.optimizer = make(self.model)
-        self.optimizer.exclude_from_weight_decay(var_names=["bias|gamma|beta"])
-        self.optimizer.build(self.model.trainable_variables)
-        settings = {key: values[0] for key, values in GRID.items()}
-        carried, *others = self._arguments(settings, 1, 0)
-        self.lowered = (
-            jax.jit(self._step if ON_CPU else self._all_steps).lower(0, carried, *others),
-            jax.jit(self._held_out_loss).lower(carried[0], self.data[1]),
-        )
+    def losses(of: Case, steps: int) -> np.ndarray:
+        settings = of.tuned(log, trials).settings
+        return np.array([of.loss(log, settings, steps, 1 + seed) for seed in range(seeds)])
 
-    def compile(self) -> None:
-        self.advance, self.evaluate = (program.compile() for program in self.lowered)
-
-    def run(self, settings: Settings, steps: int, seed: int) -> tuple[float, float]:
-        """The held-out loss, and the seconds."""
-        carried, *others = jax.block_until_ready(self._arguments(settings, steps, seed))
-        start = time.perf_counter()
-        for count in range(steps) if ON_CPU else [steps]:
-            carried = self.advance(count, carried, *others)
-        loss = float(self.evaluate(carried[0], self.data[1]))
-        return loss if math.isfinite(loss) else math.inf, time.perf_counter() - start
-
-    def _arguments(self, settings: Settings, steps: int, seed: int) -> tuple[Any, ...]:
-        optimizer = self.optimizer
-        if isinstance(optimizer, keras.optimizers.Muon):
-            optimizer.momentum.assign(settings["momentum"])
-            optimizer.adam_beta_1.assign(settings["momentum"])
-            optimizer.adam_beta_2.assign(settings["beta_2"])
-        else:
-            optimizer.beta_1, optimizer.beta_2 = settings["momentum"], settings["beta_2"]
-            if isinstance(optimizer, zoo.Muon):
-                optimizer.momentum = settings["momentum"]
-        state = [variable.value for variable in optimizer.variables]
-        schedule = settings["learning_rate"], settings["warm_up"] * steps, steps
-        return (self.starts[seed], state), self.data[0], schedule, jax.random.key(seed)
-
-    def _loss(self, weights: Any, data: Any, key: Any) -> Any:
-        inputs, targets = self.task.draw(data, key)
-        others = [v.value for v in self.model.non_trainable_variables]
-        return self.task.loss(targets, self.model.stateless_call(weights, others, inputs)[0])
-
-    def _step(self, count: Any, carried: Any, data: Any, schedule: Any, key: Any) -> Any:
-        (peak, warm_up, steps), optimizer = schedule, self.optimizer
-        weights, state = map(list, carried)
-        rate_at = [v is optimizer.learning_rate for v in optimizer.variables].index(True)
-        decay = (1 + jnp.cos(jnp.pi * (count - warm_up) / (steps - warm_up))) / 2
-        state[rate_at] = peak * jnp.where(count + 1 < warm_up, (count + 1) / warm_up, decay)
-        gradients = jax.grad(self._loss)(weights, data, jax.random.fold_in(key, count))
-        return tuple(map(list, optimizer.stateless_apply(state, gradients, weights)))
-
-    def _all_steps(self, steps: Any, carried: Any, *others: Any) -> Any:
-        return jax.lax.fori_loop(0, steps, lambda i, last: self._step(i, last, *others), carried)
-
-    def _held_out_loss(self, weights: Any, data: Any) -> Any:
-        keys = jax.random.split(jax.random.key(99), 16)
-        return jax.vmap(lambda key: self._loss(weights, data, key))(keys).mean()
+    targets, share = losses(baseline, case.steps), CONTENDERS[case.optimizer].share
+    row = steps_report.Row(case.optimizer, case.batch_size, case.steps, tuned, targets)
+    if case != baseline:
+        row.step_ratio = steps_ratio(functools.partial(losses, case), targets, case.steps, share)
+    return row
 
 
-def settings_at(point: tuple[int, ...]) -> Settings:
-    return {name: values[i] for (name, values), i in zip(GRID.items(), point, strict=True)}
+def add_seconds(case: Case, rows: list[steps_report.Row], log: TrialLog) -> None:
+    """Time the optimizers of one batch size side by side. AdamW's row is the first."""
+    settings = {row.optimizer: row.tuned.settings for row in rows}
+
+    def measure() -> dict[str, Any]:
+        task, steps = task_of(case.task, case.size), min(TIMED_STEPS, case.steps)
+        models = {
+            name: fit_timing.compiled_model(task, CONTENDERS[name].make, own, case.steps)
+            for name, own in settings.items()
+        }
+        device = f"{jax.devices()[0].device_kind}, {platform.machine()}, {os.cpu_count()} cores"
+        machine = f"{device}, JAX {jax.__version__}, Keras {keras.__version__}"
+        return {"machine": machine, **fit_timing.timed(task, models, case.batch_size, steps)}
+
+    times = log.result(asdict(case) | {"timed": list(settings)}, measure)
+    for row in rows:
+        own, row.machine = times[row.optimizer], times["machine"]
+        row.compilation, row.step_seconds = own["compilation"], float(np.median(own["step"]))
+        if isinstance(row.step_ratio, Ratio):
+            slowdown = geometric_mean(np.divide(own["step"], times["AdamW"]["step"]))
+            row.time_ratio = row.step_ratio.times(slowdown)
 
 
-def tune(trainer: Trainer, steps: int, trials: int) -> Settings:
-    """Walk the grid from the best point so far, by the move that has failed least often."""
-    losses = {START: trainer.run(settings_at(START), steps, 0)[0]}
-    failures: collections.Counter[tuple[int, int]] = collections.Counter()
-    sizes = [len(values) for values in GRID.values()]
-    while len(losses) < trials:
-        options = [
-            (loss, failures[axis, sign], axis, sign, new)
-            for point, loss in losses.items()
-            for axis, size in enumerate(sizes)
-            for sign in (-1, 1)
-            if 0 <= point[axis] + sign < size
-            and (new := (*point[:axis], point[axis] + sign, *point[axis + 1 :])) not in losses
-        ]
-        before, _, axis, sign, new = min(options)
-        losses[new] = trainer.run(settings_at(new), steps, 0)[0]
-        failures[axis, sign if losses[new] >= before else -sign] += 1
-    print("  trials:", {point: round(loss, 4) for point, loss in losses.items()})
-    return settings_at(min(losses, key=losses.__getitem__))
+def one_thread() -> None:
+    """Keep a worker's JAX to one core. It reads these when it first computes."""
+    os.environ["PJRT_NPROC"] = "1"
+    os.environ["XLA_FLAGS"] = os.getenv("XLA_FLAGS", "") + " --xla_cpu_multi_thread_eigen=false"
 
 
-def over_seeds(trainer: Trainer, settings: Settings, steps: int) -> np.ndarray:
-    """The mean loss, the steps, and the median seconds."""
-    losses, seconds = zip(*(trainer.run(settings, steps, seed) for seed in SEEDS), strict=True)
-    loss, taken = np.mean(losses), np.median(seconds)
-    print(f"  {steps} steps: loss {loss:.4f} ± {np.std(losses):.4f}, {taken:.3f} s", flush=True)
-    return np.array([loss, steps, taken])
+def measure(name: str, given: argparse.Namespace) -> None:
+    task, stem = task_of(name, given.size), given.output / f"{name}-{given.size}"
+    sizes = given.batch_sizes or [task.batch_size * factor for factor in (1, 2, 4)]
+    examples = given.steps * min(sizes)
+    cases = [
+        Case(name, given.size, optimizer, size, max(1, round(examples / size)))
+        for optimizer in dict.fromkeys(["AdamW", *given.optimizers])
+        for size in sorted(set(sizes))
+    ]
+    path = stem.with_suffix(".jsonl")
+    options = {"path": path, "trials": given.trials, "seeds": given.seeds}
+    if given.workers == 1:
+        rows = [compared(case, **options) for case in cases]
+    else:
+        context = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(given.workers, context, one_thread) as pool:
+            rows = list(pool.map(functools.partial(compared, **options), cases))
+    for case in cases:
+        if case.optimizer == "AdamW":
+            add_seconds(case, [r for r in rows if r.batch_size == case.batch_size], TrialLog(path))
+    title = f"{name}, {task.build_model().count_params():,} weights"
+    tables = steps_report.tables(title, rows)
+    stem.with_suffix(".md").write_text(tables, encoding="utf-8")
+    print(tables)
+    steps_report.plot(title, rows, stem.with_suffix(".svg"))
 
 
-def compared(trainer: Trainer, settings: Settings, baseline: np.ndarray) -> str:
-    """The cost of the baseline's loss, interpolated between the two schedules around it."""
-    target, steps, _ = baseline
-    index, runs = SHARES.index(0.5), {}
-    while 0 <= index < len(SHARES) and index not in runs:
-        runs[index] = over_seeds(trainer, settings, round(SHARES[index] * steps))
-        index += -1 if runs[index][0] <= target else 1
-    if index == len(SHARES):
-        return "does not reach AdamW's loss"
-    reached = runs[min(i for i, run in runs.items() if run[0] <= target)]
-    if index >= 0:
-        missed = runs[max(i for i, run in runs.items() if run[0] > target)]
-        reached = reached + (missed - reached) * (target - reached[0]) / (missed[0] - reached[0])
-    _, step_share, time_share = reached / baseline
-    return f"{step_share:.2f} of AdamW's steps, {time_share:.2f} of its seconds"
-
-
-def measure(task: Task, names: list[str], steps: int, trials: int) -> None:
-    trainers = {name: Trainer(task, CONTENDERS[name]) for name in dict.fromkeys(["AdamW", *names])}
-    weights = trainers["AdamW"].model.count_params()
-    print(f"{weights:,} weights, training data of shape {task.training.shape}")
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(Trainer.compile, trainers.values()))
-    for name, trainer in trainers.items():
-        print(name, flush=True)
-        settings = tune(trainer, steps, trials)
-        print("  best:", {key: round(value, 5) for key, value in settings.items()})
-        if name == "AdamW":
-            baseline = over_seeds(trainer, settings, steps)
-        else:
-            print(f"  {name}: {compared(trainer, settings, baseline)}", flush=True)
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--optimizers", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
-    parser.add_argument("--steps", type=int, default=500, help="the length of AdamW's run")
-    parser.add_argument("--trials", type=int, default=16, help="tuning runs for each optimizer")
-    parser.add_argument("--size", choices=SIZES, default="full", help="`small` suits a CPU")
+    add = parser.add_argument
+    add("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    add("--optimizers", nargs="+", choices=CONTENDERS, default=DEFAULT_CONTENDERS)
+    add("--size", choices=SIZES, default="full", help="`small` suits a CPU")
+    add("--steps", type=positive, default=500, help="AdamW's run, at the smallest batch size")
+    add("--batch-sizes", type=positive, nargs="+", help="by default 1, 2 and 4 times the task's")
+    add("--trials", type=positive, default=28, help="the most tuning runs that one search may take")
+    add("--seeds", type=positive, default=5, help="runs behind each reported loss")
+    add("--workers", type=positive, default=1, help="processes of one thread each, for a CPU")
+    add("--output", type=Path, default=Path("outputs"), help="the folder of log, tables and plot")
     arguments = parser.parse_args()
     if keras.backend.backend() != "jax":
         parser.error("Set KERAS_BACKEND=jax.")
+    if arguments.seeds < 2:
+        parser.error("An interval needs at least two seeds.")
+    arguments.output.mkdir(parents=True, exist_ok=True)
     for name in arguments.tasks:
-        print(f"{name}, on {jax.devices()[0].device_kind}, with JAX {jax.__version__}")
-        task = TASKS[name](arguments.size)
-        measure(task, arguments.optimizers, arguments.steps, arguments.trials)
+        measure(name, arguments)

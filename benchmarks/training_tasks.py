@@ -1,48 +1,55 @@
 """The models and data of `steps_to_loss.py`. Nothing is downloaded."""
 
-import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import jax
 import keras
 import numpy as np
+from corpora import Splits, addresses, python_library
 from keras import layers, ops
 from sklearn.datasets import load_sample_images
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """`draw(data, key)` makes a batch of inputs and targets from `training` or `held_out`."""
+    """`draw(split, key, batch_size)` makes a batch of inputs and targets from a split of `data`."""
 
     build_model: Callable[[], keras.Model]
-    training: np.ndarray
-    held_out: np.ndarray
-    draw: Callable[[Any, Any], tuple[Any, Any]]
+    data: Splits
+    draw: Callable[[Any, Any, int], tuple[Any, Any]]
     loss: keras.Loss
+    batch_size: int
 
 
 class Positions(keras.Layer):
+    def __init__(self, initializer: Any) -> None:
+        super().__init__()
+        self.initializer = initializer
+
     def build(self, shape: tuple[int, ...]) -> None:
-        self.embeddings = self.add_weight(shape=shape[1:], initializer="uniform", name="embeddings")
+        self.embeddings = self.add_weight(shape[1:], self.initializer, name="embeddings")
 
     def call(self, x: Any) -> Any:
         return x + self.embeddings
 
 
-def transformer(size: str) -> Task:
-    """Predict the next byte of Python's standard library. Every 20th file is held out."""
+def transformer(size: str, text: Splits | None = None, embedding_limit: float = 0.5) -> Task:
+    """Predict the next byte of a text. Keras' own `embedding_limit`, 0.05, trains more slowly."""
     blocks, width, context, batch_size = {
         "tiny": (1, 16, 8, 4),
         "small": (2, 64, 32, 16),
         "full": (4, 256, 128, 128),
     }[size]
 
+    def uniform() -> keras.Initializer:
+        return keras.initializers.RandomUniform(-embedding_limit, embedding_limit)
+
     def build_model() -> keras.Model:
         tokens = keras.Input((context,), dtype="int32")
-        x = Positions()(layers.Embedding(256, width)(tokens))
+        x = layers.Embedding(256, width, embeddings_initializer=uniform())(tokens)
+        x = Positions(uniform())(x)
         for _ in range(blocks):
             y = layers.LayerNormalization(epsilon=1e-5)(x)
             x = x + layers.MultiHeadAttention(4, width // 4)(y, y, use_causal_mask=True)
@@ -51,21 +58,15 @@ def transformer(size: str) -> Task:
         x = layers.LayerNormalization(epsilon=1e-5)(x)
         return keras.Model(tokens, layers.Dense(256, name="head")(x))
 
-    def draw(text: Any, key: Any) -> tuple[Any, Any]:
+    def draw(text: Any, key: Any, batch_size: int) -> tuple[Any, Any]:
         starts = jax.random.randint(key, (batch_size, 1), 0, len(text) - context)
         windows = text[starts + np.arange(context + 1)].astype("int32")
         return windows[:, :-1], windows[:, 1:]
 
-    library = Path(sysconfig.get_path("stdlib"))
-    left_out = {"site-packages", "dist-packages", "test", "encodings"}
-    files = sorted([*library.glob("*.py"), *library.glob("*/*.py")])
-    texts = [path.read_bytes() for path in files if path.parent.name not in left_out]
-    training, held_out = (
-        np.frombuffer(b"".join(t for i, t in enumerate(texts) if (i % 20 == 0) == held), np.uint8)
-        for held in (False, True)
-    )
+    # The tiny size only shows that the command runs, so it needs no package of text.
+    text = text or (python_library() if size == "tiny" else addresses())
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, dtype="float32")
-    return Task(build_model, training, held_out, draw, loss)
+    return Task(build_model, text, draw, loss, batch_size)
 
 
 def convolutional(size: str) -> Task:
@@ -84,7 +85,7 @@ def convolutional(size: str) -> Task:
             x = x + layers.Conv2D(width, 3, padding="same")(y)
         return keras.Model(noisy, layers.Conv2D(3, 3, padding="same", name="head")(x))
 
-    def draw(photos: Any, key: Any) -> tuple[Any, Any]:
+    def draw(photos: Any, key: Any, batch_size: int) -> tuple[Any, Any]:
         place_key, noise_key = jax.random.split(key)
         limits = np.array(photos.shape[:3]) - [0, side, side]
         corners = jax.random.randint(place_key, (batch_size, 3), 0, limits)
@@ -93,9 +94,12 @@ def convolutional(size: str) -> Task:
         return patches + 0.4 * noise, noise
 
     photos = (np.stack(load_sample_images().images) / 127.5 - 1).astype("float32")
-    loss = keras.losses.MeanSquaredError()
-    return Task(build_model, photos[:, :, :512], photos[:, :, 512:], draw, loss)
+    data = Splits(photos[:, :, :512], photos[:, :213, 512:], photos[:, 213:, 512:])
+    return Task(build_model, data, draw, keras.losses.MeanSquaredError(), batch_size)
 
 
 SIZES = ("full", "small", "tiny")
-TASKS = {"transformer": transformer, "convolutional": convolutional}
+TASKS: dict[str, Callable[[str], Task]] = {
+    "transformer": transformer,
+    "convolutional": convolutional,
+}
