@@ -1,7 +1,7 @@
 """Measures the steps and seconds that each optimizer needs to reach a tuned AdamW's final loss.
 
 KERAS_BACKEND=jax python benchmarks/steps_to_loss.py --size small --tasks transformer \\
-    --batch-sizes 24 48 96 --steps 400 --workers 2
+    --batch-sizes 24 48 96 --steps 360 --workers 2
 
 At each batch size, each optimizer's settings are searched for in one way, on validation data.
 Its best settings then run with new seeds, on schedules of several lengths, and are judged on test
@@ -33,7 +33,7 @@ from trial_log import TrialLog
 
 TUNING_SEED = 0
 HELD_OUT_BATCHES = 64
-TIMED_STEPS = 16
+TIMED_STEPS = 12
 
 
 @functools.cache
