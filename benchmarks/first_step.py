@@ -30,7 +30,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     model, stream = minilm(), np.random.default_rng(0)
     jit_compile = arguments.jit_compile or keras.backend.backend() == "jax"
-    optimizer = getattr(tf_optzoo, arguments.optimizer)(1e-5)
+    optimizer = getattr(tf_optzoo, arguments.optimizer)(
+        1e-5, jit_compile=arguments.jit_compile or "auto"
+    )
     model.compile(optimizer, "sparse_categorical_crossentropy", jit_compile=jit_compile)
     clock, processor = time.perf_counter(), time.process_time()
     model.train_on_batch(stream.integers(0, 30_522, (8, 32)), stream.integers(0, 2, 8))

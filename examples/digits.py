@@ -55,6 +55,7 @@ SETTINGS: dict[str, Callable[[], keras.Optimizer]] = {
     "Muon": partial(zoo.Muon, 1e-2),
     "NorMuon": partial(zoo.NorMuon, 1e-2),
     "SOAP": partial(zoo.SOAP, 1e-2),
+    "KLShampoo": partial(zoo.KLShampoo, 1e-2),
     "Lookahead": lambda: zoo.Lookahead(zoo.Adam(1e-2)),
     "MovingAverage": lambda: zoo.MovingAverage(zoo.Adam(1e-2)),
     "SWA": lambda: zoo.SWA(zoo.Adam(1e-2), start_averaging=250),

@@ -129,7 +129,7 @@ def test_a_tensor_that_is_assigned_in_a_trace_acts_as_a_number_does():
 def test_only_starting_values_and_layouts_are_constants(name):
     fields = TABLE[name]().declaration.arguments.items()
     constants = {n for n, field in fields if field.continuous and not field.scheduled}
-    allowed = {"loss_scale_factor", "momentum_decay", "learning_rate_power"}
+    allowed = {"loss_scale_factor", "momentum_decay", "learning_rate_power", "damping"}
     assert {n for n in constants if not n.startswith("initial_")} <= allowed | {
         "head_multiplier",
         "group_lasso",

@@ -44,7 +44,7 @@ def test_eager_graph_and_xla_agree(make):
     assert_close(train(make(), weights(), STEPS), expected)
 
     variables = weights()
-    step = traced(make(), variables)
+    step = traced(make(jit_compile=True) if make is TABLE["SOAP"] else make(), variables)
     assert_close(train(None, variables, STEPS, step), expected)
     graph = step.get_concrete_function(list(map(tf.constant, draws(1)))).graph
     assert len(compiled_calls(graph)) > len(variables)

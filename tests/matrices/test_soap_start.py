@@ -11,9 +11,9 @@ from tests.support import assert_close
 from tf_optzoo.optimizers._householder import orthonormalized
 
 
-def operations(size):
+def operations(size, jit_compile=True):
     weight = keras.Variable(np.zeros((size, size), "float32"))
-    optimizer = zoo.SOAP(jit_compile=True)
+    optimizer = zoo.SOAP(jit_compile=jit_compile)
     optimizer.build([weight])
     step = tf.function(lambda: optimizer.apply([tf.ones((size, size))], [weight]))
     library = step.get_concrete_function().graph.as_graph_def().library
@@ -24,6 +24,19 @@ def test_only_short_bases_take_an_eigendecomposition():
     short, long = operations(128), operations(129)
     assert "SelfAdjointEigV2" in short - long
     assert "Qr" not in short | long
+
+
+def test_on_a_cpu_the_default_needs_no_xla(monkeypatch):
+    monkeypatch.setattr(keras.distribution, "list_devices", lambda: ["cpu:0"])
+    compiled, function = [], tf.function
+
+    def noting(*arguments, **options):
+        compiled.append(options.get("jit_compile"))
+        return function(*arguments, **options)
+
+    monkeypatch.setattr(tf, "function", noting)
+    assert "Qr" in operations(129, "auto")
+    assert not any(compiled)
 
 
 @pytest.mark.parametrize("size", [2, 37])

@@ -53,6 +53,10 @@ class Algorithm:
         """
         return None
 
+    def compiles_by_default(self) -> bool:
+        """Whether `jit_compile="auto"` may use XLA, which some formulas do not repay."""
+        return True
+
     def stacks_matrices(self) -> bool:
         """Whether to call `transform` once for the `matrices` of all weights of one shape."""
         return False

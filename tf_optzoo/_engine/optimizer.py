@@ -120,8 +120,8 @@ class Optimizer(Algorithm, Base, abstract=True):
             a `tf.distribute` strategy or of `keras.distribution.DataParallel`. Defaults to `False`.
         jit_compile: Whether to compile the update with XLA, even when the model's step is not
             compiled. `"auto"` leaves out variables whose constraint is not one of Keras' own, and
-            uses no XLA where Keras would not: on Metal, and with op determinism.
-            Defaults to `"auto"`.
+            uses no XLA where Keras would not: on Metal, and with op determinism. Nor does it for
+            `SOAP` under TensorFlow on a CPU. Defaults to `"auto"`.
 
     Example:
         >>> class SignSGD(tf_optzoo.Optimizer):
@@ -437,9 +437,10 @@ class Optimizer(Algorithm, Base, abstract=True):
         if Options in compiled:
             return compiled[Options]
         with self._state.backend.outside_trace():
+            is_spared = self.jit_compile == "auto" and not self.compiles_by_default()
             compiled[Options] = Options(
                 rule=self._rule(),
-                jit_compile=resolved(self.jit_compile),
+                jit_compile=False if is_spared else resolved(self.jit_compile),
                 lazy=self.lazy,
                 marks_rows=self.lazy or self.sees_touched_rows,
                 decays=self.weight_decay is not None,

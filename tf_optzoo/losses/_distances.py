@@ -27,7 +27,7 @@ def smooth_l1(x: Tensor, delta: float = 1.0) -> Tensor:
         [0.125, 2.5]
 
     References:
-        - Girshick, 2015, "Fast R-CNN", arXiv 1504.08083.
+        - Girshick, 2015, "Fast R-CNN", [arXiv 1504.08083](https://arxiv.org/abs/1504.08083).
         - [The implementation in PyTorch](https://github.com/pytorch/pytorch/blob/main/torch/nn/modules/loss.py)
     """
     delta = positive("delta", delta)
@@ -52,7 +52,7 @@ class SmoothL1Loss(keras.losses.Loss):
         >>> model.compile(tf_optzoo.Adam(), loss=tf_optzoo.losses.SmoothL1Loss(delta=0.5))
 
     References:
-        - Girshick, 2015, "Fast R-CNN", arXiv 1504.08083.
+        - Girshick, 2015, "Fast R-CNN", [arXiv 1504.08083](https://arxiv.org/abs/1504.08083).
         - [The implementation in PyTorch](https://github.com/pytorch/pytorch/blob/main/torch/nn/modules/loss.py)
     """
 

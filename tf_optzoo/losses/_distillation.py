@@ -57,7 +57,7 @@ def noisy_teacher(
         >>> targets = tf_optzoo.losses.noisy_teacher(teacher_logits, probability=0.5, stddev=0.1)
 
     References:
-        - The noisy teacher of arXiv 1610.09650.
+        - The noisy teacher of [arXiv 1610.09650](https://arxiv.org/abs/1610.09650).
     """
     probability = unit_interval("probability", probability)
     stddev = non_negative("stddev", stddev)

@@ -72,7 +72,8 @@ class YoloV1Loss(keras.losses.Loss):
         >>> labels, boxes, confidences = loss.decode(model(np.ones((1, 16))))
 
     References:
-        - Redmon et al., 2015, "You Only Look Once", arXiv 1506.02640.
+        - Redmon et al., 2015, "You Only Look Once",
+          [arXiv 1506.02640](https://arxiv.org/abs/1506.02640).
         - [The authors' code](https://github.com/pjreddie/darknet/blob/master/src/detection_layer.c)
     """
 

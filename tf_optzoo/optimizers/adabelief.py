@@ -37,7 +37,7 @@ class AdaBelief(RectifiedAdam):
 
     References:
         - Zhuang et al., 2020, "AdaBelief Optimizer: Adapting Stepsizes by the Belief in Observed
-          Gradients", arXiv 2010.07468.
+          Gradients", [arXiv 2010.07468](https://arxiv.org/abs/2010.07468).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/adabelief.py)
     """
 

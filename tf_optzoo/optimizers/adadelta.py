@@ -26,7 +26,8 @@ class Adadelta(Optimizer):
         >>> model.compile(tf_optzoo.Adadelta(1.0), loss="mse")
 
     References:
-        - Zeiler, 2012, "ADADELTA: An Adaptive Learning Rate Method", arXiv 1212.5701.
+        - Zeiler, 2012, "ADADELTA: An Adaptive Learning Rate Method",
+          [arXiv 1212.5701](https://arxiv.org/abs/1212.5701).
         - [The implementation in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/adadelta.py)
     """
 

@@ -43,7 +43,7 @@ class Adafactor(Optimizer):
 
     References:
         - Shazeer and Stern, 2018, "Adafactor: Adaptive Learning Rates with Sublinear Memory Cost",
-          arXiv 1804.04235.
+          [arXiv 1804.04235](https://arxiv.org/abs/1804.04235).
         - [The implementation in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/adafactor.py)
     """
 

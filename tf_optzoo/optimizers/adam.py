@@ -49,7 +49,8 @@ class Adam(Optimizer):
         >>> history = model.fit(np.ones((8, 4)), np.ones(8), epochs=2, verbose=0)
 
     References:
-        - Kingma and Ba, 2014, "Adam: A Method for Stochastic Optimization", arXiv 1412.6980.
+        - Kingma and Ba, 2014, "Adam: A Method for Stochastic Optimization",
+          [arXiv 1412.6980](https://arxiv.org/abs/1412.6980).
         - [The implementation in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/adam.py)
     """
 
@@ -120,7 +121,8 @@ class AdamW(Adam):
         >>> model.compile(tf_optzoo.AdamW(1e-3, weight_decay=0.05, groups=[no_decay]), loss="mse")
 
     References:
-        - Loshchilov and Hutter, 2017, "Decoupled Weight Decay Regularization", arXiv 1711.05101.
+        - Loshchilov and Hutter, 2017, "Decoupled Weight Decay Regularization",
+          [arXiv 1711.05101](https://arxiv.org/abs/1711.05101).
         - [The implementation in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/adamw.py)
     """
 

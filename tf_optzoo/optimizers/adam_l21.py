@@ -34,7 +34,8 @@ class AdamL21(Adam):
         >>> model.compile(tf_optzoo.AdamL21(1e-3, head="head", group_lasso=0.01), loss="mse")
 
     References:
-        - Kingma and Ba, 2014, "Adam: A Method for Stochastic Optimization", arXiv 1412.6980.
+        - Kingma and Ba, 2014, "Adam: A Method for Stochastic Optimization",
+          [arXiv 1412.6980](https://arxiv.org/abs/1412.6980).
         - [Adam in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/adam.py)
     """
 

@@ -27,7 +27,8 @@ class Adamax(Optimizer):
         >>> model.compile(tf_optzoo.Adamax(2e-3), loss="mse")
 
     References:
-        - Kingma and Ba, 2014, "Adam: A Method for Stochastic Optimization", arXiv 1412.6980.
+        - Kingma and Ba, 2014, "Adam: A Method for Stochastic Optimization",
+          [arXiv 1412.6980](https://arxiv.org/abs/1412.6980).
         - [The implementation in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/adamax.py)
     """
 

@@ -45,7 +45,7 @@ class Adan(DecaysInRule, Optimizer):
 
     References:
         - Xie et al., 2022, "Adan: Adaptive Nesterov Momentum Algorithm for Faster Optimizing Deep
-          Models", arXiv 2208.06677.
+          Models", [arXiv 2208.06677](https://arxiv.org/abs/2208.06677).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/_src/alias.py)
     """
 

@@ -26,8 +26,8 @@ class AddSign(SignAgreement):
         >>> model.compile(tf_optzoo.AddSign(0.01, sign_decay=sign_decay), loss="mse")
 
     References:
-        - Bello et al., 2017, "Neural Optimizer Search with Reinforcement Learning", arXiv
-          1709.07417.
+        - Bello et al., 2017, "Neural Optimizer Search with Reinforcement Learning",
+          [arXiv 1709.07417](https://arxiv.org/abs/1709.07417).
         - [The implementation in TensorFlow 1](https://github.com/tensorflow/tensorflow/blob/01fc22e646ae65d1c6c943911d1592df8f91f7a1/tensorflow/contrib/opt/python/training/addsign.py)
     """
 

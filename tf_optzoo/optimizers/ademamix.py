@@ -47,8 +47,8 @@ class AdEMAMix(Optimizer):
         >>> model.compile(optimizer, loss="mse")
 
     References:
-        - Pagliardini et al., 2024, "The AdEMAMix Optimizer: Better, Faster, Older", arXiv
-          2409.03137.
+        - Pagliardini et al., 2024, "The AdEMAMix Optimizer: Better, Faster, Older",
+          [arXiv 2409.03137](https://arxiv.org/abs/2409.03137).
         - [The authors' code](https://github.com/apple/ml-ademamix)
     """
 

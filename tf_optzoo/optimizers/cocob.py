@@ -32,7 +32,7 @@ class COCOB(Optimizer):
 
     References:
         - Orabona and Tommasi, 2017, "Training Deep Networks without Learning Rates Through Coin
-          Betting", arXiv 1705.07795.
+          Betting", [arXiv 1705.07795](https://arxiv.org/abs/1705.07795).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/contrib/_cocob.py)
     """
 

@@ -30,7 +30,7 @@ class ConditionalGradient(Optimizer):
         >>> model.compile(tf_optzoo.ConditionalGradient(0.999, lambda_=10.0), loss="mse")
 
     References:
-        - Ravi et al., 2018, arXiv 1803.06453.
+        - Ravi et al., 2018, [arXiv 1803.06453](https://arxiv.org/abs/1803.06453).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/conditional_gradient.py)
     """
 

@@ -62,7 +62,7 @@ class LAMB(DecaysInRule, Optimizer):
 
     References:
         - You et al., 2019, "Large Batch Optimization for Deep Learning: Training BERT in 76
-          minutes", arXiv 1904.00962.
+          minutes", [arXiv 1904.00962](https://arxiv.org/abs/1904.00962).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/_src/alias.py)
     """
 

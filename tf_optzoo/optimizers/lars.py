@@ -30,7 +30,8 @@ class LARS(DecaysInRule, Optimizer):
         >>> model.compile(tf_optzoo.LARS(1.0, weight_decay=1e-4), loss="mse")
 
     References:
-        - You et al., 2017, "Large Batch Training of Convolutional Networks", arXiv 1708.03888.
+        - You et al., 2017, "Large Batch Training of Convolutional Networks",
+          [arXiv 1708.03888](https://arxiv.org/abs/1708.03888).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/_src/alias.py)
     """
 

@@ -25,7 +25,8 @@ class Lion(Optimizer):
         >>> model.compile(tf_optzoo.Lion(1e-4, weight_decay=0.1), loss="mse")
 
     References:
-        - Chen et al., 2023, "Symbolic Discovery of Optimization Algorithms", arXiv 2302.06675.
+        - Chen et al., 2023, "Symbolic Discovery of Optimization Algorithms",
+          [arXiv 2302.06675](https://arxiv.org/abs/2302.06675).
         - [The implementation in Keras](https://github.com/keras-team/keras/blob/master/keras/src/optimizers/lion.py)
     """
 

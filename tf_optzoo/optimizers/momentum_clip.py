@@ -28,8 +28,8 @@ class MomentumClip(DampedSGD):
         >>> model.compile(tf_optzoo.MomentumClip(0.1, clip=5.0), loss="mse")
 
     References:
-        - Pascanu et al., 2012, "On the difficulty of training Recurrent Neural Networks", arXiv
-          1211.5063.
+        - Pascanu et al., 2012, "On the difficulty of training Recurrent Neural Networks",
+          [arXiv 1211.5063](https://arxiv.org/abs/1211.5063).
         - [The clipping in PyTorch](https://github.com/pytorch/pytorch/blob/main/torch/nn/utils/clip_grad.py)
     """
 

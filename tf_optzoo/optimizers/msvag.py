@@ -43,7 +43,7 @@ class MSVAG(Optimizer):
 
     References:
         - Balles and Hennig, 2017, "Dissecting Adam: The Sign, Magnitude and Variance of Stochastic
-          Gradients", arXiv 1705.07774.
+          Gradients", [arXiv 1705.07774](https://arxiv.org/abs/1705.07774).
         - [The authors' code](https://github.com/lballes/msvag)
     """
 

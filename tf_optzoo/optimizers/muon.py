@@ -93,8 +93,10 @@ class Muon(Optimizer):
 
     References:
         - Jordan et al., 2024, for Muon.
-        - Liu et al., 2025, "Muon is Scalable for LLM Training", arXiv 2502.16982, for the scaling.
-        - Amsel et al., 2025, arXiv 2505.16932, for the Polar Express coefficients.
+        - Liu et al., 2025, "Muon is Scalable for LLM Training",
+          [arXiv 2502.16982](https://arxiv.org/abs/2502.16982), for the scaling.
+        - Amsel et al., 2025,
+          [arXiv 2505.16932](https://arxiv.org/abs/2505.16932), for the Polar Express coefficients.
         - [The authors' code](https://github.com/KellerJordan/Muon)
     """
 
@@ -122,7 +124,9 @@ class Muon(Optimizer):
             )
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"buffer": Slot()} if layer_adaptation and len(shape) > 1 else MOMENTS
+        # Orthogonalizing would magnify the rounding in directions that have no gradient.
+        is_matrix = layer_adaptation and len(shape) > 1
+        return {"buffer": Slot(full_precision=True)} if is_matrix else MOMENTS
 
     def step_scalars(self, step: Step) -> Tensors:
         return adam_scalars(step.count, step.beta_1, step.beta_2, step.epsilon, "uncorrected")

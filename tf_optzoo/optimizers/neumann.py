@@ -41,7 +41,7 @@ class Neumann(Optimizer):
         >>> callbacks = [tf_optzoo.EvaluationWeights()]  # Pass these to `fit`.
 
     References:
-        - Krishnan et al., 2017, arXiv 1712.03298, Algorithm 2.
+        - Krishnan et al., 2017, [arXiv 1712.03298](https://arxiv.org/abs/1712.03298), Algorithm 2.
         - [Neumann Optimizer: A Practical Optimization Algorithm for Deep Neural Networks](https://deepai.org/publication/neumann-optimizer-a-practical-optimization-algorithm-for-deep-neural-networks)
     """
 

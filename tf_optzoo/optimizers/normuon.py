@@ -49,7 +49,8 @@ class NorMuon(Muon):
         >>> model.compile(tf_optzoo.NorMuon(3e-3, weight_decay=0.1), loss="mse")
 
     References:
-        - Li et al., 2025, "NorMuon: Making Muon more efficient and scalable", arXiv 2510.05491.
+        - Li et al., 2025, "NorMuon: Making Muon more efficient and scalable",
+          [arXiv 2510.05491](https://arxiv.org/abs/2510.05491).
         - [The authors' code](https://github.com/zichongli5/NorMuon)
     """
 

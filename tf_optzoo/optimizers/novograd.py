@@ -48,7 +48,7 @@ class NovoGrad(DecaysInRule, Optimizer):
 
     References:
         - Ginsburg et al., 2019, "Stochastic Gradient Methods with Layer-wise Adaptive Moments for
-          Training of Deep Networks", arXiv 1905.11286.
+          Training of Deep Networks", [arXiv 1905.11286](https://arxiv.org/abs/1905.11286).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/novograd.py)
     """
 

@@ -30,8 +30,8 @@ class PowerSign(SignAgreement):
         >>> model.compile(tf_optzoo.PowerSign(0.01), loss="mse")
 
     References:
-        - Bello et al., 2017, "Neural Optimizer Search with Reinforcement Learning", arXiv
-          1709.07417.
+        - Bello et al., 2017, "Neural Optimizer Search with Reinforcement Learning",
+          [arXiv 1709.07417](https://arxiv.org/abs/1709.07417).
         - [The implementation in TensorFlow 1](https://github.com/tensorflow/tensorflow/blob/24546cfe7e15b0228feaa8d9170a1cafa0717a0b/tensorflow/contrib/opt/python/training/powersign.py)
     """
 

@@ -53,7 +53,7 @@ class Prodigy(DecaysInRule, Optimizer):
 
     References:
         - Mishchenko and Defazio, 2023, "Prodigy: An Expeditiously Adaptive Parameter-Free Learner",
-          arXiv 2306.06101.
+          [arXiv 2306.06101](https://arxiv.org/abs/2306.06101).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/contrib/_prodigy.py)
     """
 

@@ -46,8 +46,8 @@ class RectifiedAdam(Optimizer):
         >>> model.compile(tf_optzoo.RectifiedAdam(1e-3), loss="mse")
 
     References:
-        - Liu et al., 2019, "On the Variance of the Adaptive Learning Rate and Beyond", arXiv
-          1908.03265.
+        - Liu et al., 2019, "On the Variance of the Adaptive Learning Rate and Beyond",
+          [arXiv 1908.03265](https://arxiv.org/abs/1908.03265).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/rectified_adam.py)
     """
 

@@ -99,7 +99,8 @@ class RMSpropCentered(RMSprop):
         >>> model.compile(tf_optzoo.RMSpropCentered(1e-4), loss="mse")
 
     References:
-        - Graves, 2013, "Generating Sequences With Recurrent Neural Networks", arXiv 1308.0850.
+        - Graves, 2013, "Generating Sequences With Recurrent Neural Networks",
+          [arXiv 1308.0850](https://arxiv.org/abs/1308.0850).
         - [The implementation in PyTorch](https://github.com/pytorch/pytorch/blob/main/torch/optim/rmsprop.py)
     """
 

@@ -64,7 +64,8 @@ class ScheduleFreeAdamW(DecaysInRule, Optimizer):
         >>> callbacks = [tf_optzoo.EvaluationWeights()]  # Pass these to `fit`.
 
     References:
-        - Defazio et al., 2024, "The Road Less Scheduled", arXiv 2405.15682.
+        - Defazio et al., 2024, "The Road Less Scheduled",
+          [arXiv 2405.15682](https://arxiv.org/abs/2405.15682).
         - [The implementation in Optax](https://github.com/google-deepmind/optax/blob/main/optax/contrib/_schedule_free.py)
     """
 

@@ -1,6 +1,7 @@
 import functools
 from collections.abc import Collection
 
+import keras
 import numpy as np
 from keras import ops
 
@@ -67,7 +68,8 @@ class SOAP(DecaysInRule, Optimizer):
         >>> model.compile(tf_optzoo.SOAP(3e-3, weight_decay=0.01), loss="mse")
 
     References:
-        - Vyas et al., 2024, "SOAP: Improving and Stabilizing Shampoo using Adam", arXiv 2409.11321.
+        - Vyas et al., 2024, "SOAP: Improving and Stabilizing Shampoo using Adam",
+          [arXiv 2409.11321](https://arxiv.org/abs/2409.11321).
         - [The authors' code](https://github.com/nikhilvyas/SOAP)
     """
 
@@ -82,6 +84,13 @@ class SOAP(DecaysInRule, Optimizer):
     is_costly = True
     uses_matrices = True
     supports_caution = True
+    needs_exact_products = True
+
+    def compiles_by_default(self) -> bool:
+        """On a CPU, TensorFlow runs these products and decompositions as fast without XLA."""
+        if keras.backend.backend() != "tensorflow":
+            return True
+        return any(not device.startswith("cpu") for device in keras.distribution.list_devices())
 
     def implied_groups(self) -> list[Group]:
         return [Group("(^|/)embeddings$", layer_adaptation=True, required=False)]
@@ -151,7 +160,8 @@ class SOAP(DecaysInRule, Optimizer):
         direction = rotated(rotated(momentum, bases) / root(second, step.epsilon), bases, back=True)
         second = ops.where(step.first, old_second, second)
         beta = step.beta_2 if step.shampoo_beta is None else step.shampoo_beta
-        new, is_compiled = {}, bool(self.jit_compile)
+        is_compiled = self.compiles_by_default() if self.jit_compile == "auto" else self.jit_compile
+        new = {}
         for axis, label in labels.items():
             old = slots[f"covariance_{label}"]
             covariance = average(old, ops.reshape(gram(gradient, axis), old.shape), beta)

@@ -52,7 +52,8 @@ class YellowFin(Optimizer):
         >>> model.compile(tf_optzoo.YellowFin(), loss="mse")
 
     References:
-        - Zhang and Mitliagkas, 2017, "YellowFin and the Art of Momentum Tuning", arXiv 1706.03471.
+        - Zhang and Mitliagkas, 2017, "YellowFin and the Art of Momentum Tuning",
+          [arXiv 1706.03471](https://arxiv.org/abs/1706.03471).
         - [The authors' code](https://github.com/JianGoForIt/YellowFin)
     """
 

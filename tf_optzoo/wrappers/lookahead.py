@@ -26,7 +26,8 @@ class Lookahead(Wrapper):
         >>> model.compile(tf_optzoo.Lookahead(tf_optzoo.RectifiedAdam(1e-3)), loss="mse")
 
     References:
-        - Zhang et al., 2019, "Lookahead Optimizer: k steps forward, 1 step back", arXiv 1907.08610.
+        - Zhang et al., 2019, "Lookahead Optimizer: k steps forward, 1 step back",
+          [arXiv 1907.08610](https://arxiv.org/abs/1907.08610).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/lookahead.py)
     """
 

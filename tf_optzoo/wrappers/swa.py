@@ -30,7 +30,7 @@ class SWA(Averaging):
 
     References:
         - Izmailov et al., 2018, "Averaging Weights Leads to Wider Optima and Better
-          Generalization", arXiv 1803.05407.
+          Generalization", [arXiv 1803.05407](https://arxiv.org/abs/1803.05407).
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/stochastic_weight_averaging.py)
     """
 
