@@ -1,13 +1,14 @@
 """One project, from its sources to their ports: analyse, plan, rewrite."""
 
 import difflib
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePath
 
 import libcst as cst
 
-from .analysis.survey import LEGACY_KERAS, Survey
+from .analysis.survey import Survey
 from .catalog.api import V2
 from .planning.project import Options, Plan, Project
 from .results import Finding, Migration, MigrationError
@@ -17,21 +18,13 @@ from .rewrite.rewriter import Rewriter
 from .rewrite.rule import NodeRule
 from .rules import RULES
 from .source import python2
-from .source.text import Source, read_source
+from .source.text import Source, read_source, room_to_recurse
 
 _TRIGGERS = [rule.trigger for rule in RULES if isinstance(rule, NodeRule) and rule.trigger]
-# Text in ported code, and the package that it needs.
-_PACKAGES = {
-    LEGACY_KERAS: "tf_keras",
-    "from tf_keras": "tf_keras",
-    "tf_optzoo": "tf_optzoo",
-    "tf_slim": "tf_slim",
-    "def _restore_estimators": "tensorflow-estimator==2.15.0",
-    "class _ScipyOptimizerInterface": "scipy",
-    "as scipy.misc.im": "pillow",
-}
+_PYTHON2_SHEBANG = re.compile(r"\A(#!.*\bpython)2[\d.]*")
 
 
+@room_to_recurse()
 def migrate_source(
     text: str,
     *,
@@ -74,10 +67,13 @@ def _has_work(code: str, survey: Survey, plan: Plan) -> bool:
     return any(trigger.search(code) for trigger in _TRIGGERS)
 
 
+@room_to_recurse()
 def port(source: Source, survey: Survey, plan: Plan) -> Migration:
     code = source.code
     if plan.is_python2 and code == source.plain:
         code = python2.convert(code, parses_as_python3=True)
+    if plan.is_python2 or survey.needs_rewriter:
+        code = _PYTHON2_SHEBANG.sub(r"\g<1>3", code)
     findings = []
     if code != source.plain:
         findings.append(Finding(1, 1, "changed", "python2", "converted from Python 2"))
@@ -103,7 +99,7 @@ def port(source: Source, survey: Survey, plan: Plan) -> Migration:
     findings += _gate_findings(context) + _keras2_findings(context)
     located = {replace(finding, line=original_line(finding.line)): None for finding in findings}
     ordered = sorted(located, key=lambda finding: (finding.line, finding.column))
-    packages = tuple(sorted({name for mark, name in _PACKAGES.items() if mark in ported}))
+    packages = tuple(sorted(context.effects.packages))
     return Migration(source.restore(ported), tuple(ordered), packages)
 
 

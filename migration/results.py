@@ -49,6 +49,7 @@ Code = Literal[
     "tensor-equality",
     "truncating-division",
     "unknown-keyword",
+    "unknown-receiver",
     "unparsed-cell",
     "variable-op",
     "version-test",

@@ -107,6 +107,8 @@ SHAPE_TESTS: dict[str, Callable[[Sequence[ast.expr]], Versions]] = {
     "tf.reverse": _reverse,
     "tf.split": _split,
 }
+# Later versions take a mask for a list of axes, so there its shape proves nothing.
+ONLY_TELLING_IN_V0 = frozenset({"tf.reverse"})
 
 
 def _accepts(signature: api.Signature, positional_count: int, keywords: Sequence[str]) -> bool:

@@ -83,6 +83,8 @@ class Survey:
     selects_keras: bool = False
     imports_compat: bool = False
     sets_mode: bool = False
+    own_members: set[str] = field(default_factory=set)  # the methods of its classes
+    reads_function_names: bool = False
     reuses_variables: bool = False
     has_sparse_gradients: bool = False
     reads_short_accuracy: bool = False  # the key "acc", where Keras now logs "accuracy"
@@ -174,6 +176,11 @@ class _Surveyor(ast.NodeVisitor):
         self.generic_visit(node)
         self._depth -= 1
 
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        methods = (line.name for line in node.body if isinstance(line, ast.FunctionDef))
+        self.survey.own_members.update(methods)
+        self.generic_visit(node)
+
     def visit_With(self, node: ast.With) -> None:
         self.visit_FunctionDef(node)
 
@@ -188,6 +195,8 @@ class _Surveyor(ast.NodeVisitor):
             if is_set and name.endswith(f"flags.FLAGS.{node.attr}"):
                 self.survey.flags.assigned.add(node.attr)
             return
+        if node.attr == "__name__" and not is_set and isinstance(node.value, ast.Name):
+            self.survey.reads_function_names |= node.value.id != "cls"
         if is_set and re.search("(?i)flags|conf|cfg|opt|arg|param", ast.unparse(node.value)):
             self.survey.flags.assigned_elsewhere.add(node.attr)
         self.visit(node.value)

@@ -124,6 +124,14 @@ class Values:
             return self._tree.assigned_value(reaching[0].node) or node
         return node
 
+    def sources(self, node: cst.BaseExpression) -> list[cst.BaseExpression | None]:
+        """Return each expression that a name or a field was given; None for one that is unseen."""
+        targets: Sequence[cst.CSTNode] = self._fields.get(code_of(node), [])
+        if isinstance(node, cst.Name):
+            targets = [assignment.node for assignment in self.reaching(node)]
+        values = [self._tree.assigned_value(target) for target in targets]
+        return values if any(values) else []
+
     def reaching(self, name: cst.Name) -> Sequence[Assignment]:
         """Return the assignments whose value a name may hold where it is read."""
         tree = self._tree

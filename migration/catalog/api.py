@@ -195,6 +195,17 @@ def old_signature(name: str, version: str) -> Signature | None:
     return next(filter(None, found), None)
 
 
+def package_of(name: str) -> str | None:
+    """Return what to install, beside TensorFlow, for a canonical name or an import path."""
+    packages = table("renames")["packages"]
+    return next((packages[prefix] for prefix in prefixes(name) if prefix in packages), None)
+
+
+def was_module(name: str) -> bool:
+    holds_a_row = any(row.startswith(name + ".") for row in table("renames")["functions"])
+    return holds_a_row or any(kind(name, version) == "module" for version in OLD_VERSIONS)
+
+
 def nearest(word: str, candidates: list[str]) -> str | None:
     return next(iter(difflib.get_close_matches(word, candidates, n=1)), None)
 

@@ -5,6 +5,7 @@ import filecmp
 import io
 import itertools
 import os
+import re
 import shutil
 import tempfile
 import tokenize
@@ -14,7 +15,9 @@ from typing import Any
 
 from ..results import MigrationError
 
-SUFFIXES = (".py", ".ipynb")
+_SUFFIXES = (".py", ".pyw", ".ipynb")
+_SHEBANG = re.compile(rb"#![^\r\n]*\bpython[\d.]*\s")
+_BACKUP = re.compile(r"~$|\.py\.|\.(bak|orig)$")
 MAX_BYTES = {".py": 2_000_000, ".ipynb": 100_000_000}
 _SKIPPED_FOLDERS = {
     ".git",
@@ -83,6 +86,21 @@ def walk(
 def _is_foreign(folder: Path) -> bool:
     is_environment = any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
     return is_environment or folder.name in _SKIPPED_FOLDERS
+
+
+def is_python(path: Path) -> bool:
+    """Tell a Python file by its suffix, or a script by its first line."""
+    if path.suffix.lower() in _SUFFIXES:
+        return True
+    if _BACKUP.search(path.name):
+        return False
+    try:
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError:
+        return False
+    # A zipped application has such a line too.
+    return bool(_SHEBANG.match(start)) and b"\0" not in start
 
 
 def read(path: Path) -> tuple[str, str]:

@@ -18,7 +18,7 @@ from ..pipeline import port
 from ..planning.project import Options, Plan, Project
 from ..results import Migration, MigrationError
 from ..source.notebook import Notebook
-from ..source.text import Source, read_source
+from ..source.text import Source, read_source, room_to_recurse
 from . import files
 
 Item = TypeVar("Item")
@@ -78,7 +78,7 @@ def collect(
         prefix = Path(path.resolve().name if len(paths) > 1 else "")
         for found in files.walk(path, refuse, output and output.resolve()):
             result = FileResult(found, prefix / found.relative_to(path))
-            if found.suffix.lower() in files.SUFFIXES:
+            if files.is_python(found):
                 code.setdefault(found.resolve(), result)
             else:
                 others.append(result)
@@ -90,6 +90,7 @@ def _key(result: FileResult) -> PurePath:
     return PurePath(os.path.abspath(result.path))
 
 
+@room_to_recurse()
 def migrate(results: Sequence[FileResult], options: Options) -> Project:
     """Fill in each result's migration or error."""
     sources: dict[PurePath, Source] = {}
@@ -152,7 +153,7 @@ def write_in_place(results: Sequence[FileResult], project: Project) -> None:
     leaves_mark = project.versions == {V0} and any(result.error for result in results)
     for result in pending:
         assert result.migration
-        if leaves_mark and result.path.suffix == ".py":
+        if leaves_mark and result.path.suffix.lower() != ".ipynb":
             text = result.migration.text
             newline = "\r\n" if "\r\n" in text else "\n"
             text += newline * (not text.endswith("\n")) + PORTED_MARK + newline

@@ -43,6 +43,8 @@ class Habits:
     has_sparse_gradients: bool
     adds_flags: bool
     reads_short_accuracy: bool
+    reads_function_names: bool
+    own_members: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ def _habits(surveys: list[Survey]) -> Habits:
         has_sparse_gradients=any(survey.has_sparse_gradients for survey in surveys),
         adds_flags=bool(assigned - {name for use in flags for name in use.defined}),
         reads_short_accuracy=any(survey.reads_short_accuracy for survey in surveys),
+        reads_function_names=any(survey.reads_function_names for survey in surveys),
+        own_members=frozenset(name for survey in surveys for name in survey.own_members),
     )
 
 

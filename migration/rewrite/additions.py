@@ -34,6 +34,8 @@ def helper_statements(context: Context) -> list[cst.BaseStatement]:
                 )
                 context.set_up("_mend_tf_slim", node, "mended-slim", message)
     names = inlining.with_dependencies([*effects.setups, *effects.helpers])
+    for name in names:
+        context.needs(f"inline.{name[1:]}", *inlining.helpers()[name].imports)
 
     def spell(module: str) -> str:
         # Every helper that wants plain TensorFlow uses only what compat.v1 has too.

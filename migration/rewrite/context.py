@@ -8,6 +8,7 @@ import libcst as cst
 
 from ..analysis.bindings import Bindings
 from ..analysis.names import Binding, Names, Reference
+from ..analysis.receivers import Receivers
 from ..analysis.survey import survey
 from ..analysis.tree import Tree, dotted
 from ..analysis.values import Values
@@ -50,6 +51,7 @@ class Effects:
     helpers: dict[str, None] = field(default_factory=dict)
     setups: dict[str, None] = field(default_factory=dict)  # helpers that are called once, on import
     kept_uses: Counter[int | None] = field(default_factory=Counter)  # by the clause of the import
+    packages: set[str] = field(default_factory=set)
     needs_pragma: bool = False
 
     def absorb(self, other: "Effects") -> None:
@@ -58,6 +60,7 @@ class Effects:
         self.helpers |= other.helpers
         self.setups |= other.setups
         self.kept_uses.update(other.kept_uses)
+        self.packages |= other.packages
         self.needs_pragma |= other.needs_pragma
 
 
@@ -75,15 +78,15 @@ class Context:
             node
             for node in self.tree.module.body
             if isinstance(node, cst.FunctionDef | cst.ClassDef)
-            and node.name.value[0] == "_"
-            and (name := node.name.value.removesuffix("_ported")) in helpers()
-            and self.has_helper(name)
+            and (helper := helpers().get(node.name.value.removesuffix("_ported")))
+            and (node.get_docstring() or "").partition("\n")[0] == helper.summary
         }
         self.bindings.forget_within(self.helper_nodes)
         self.has_classic_division = plan.is_python2 and not has_true_division
         self.may_have_classic_division = plan.may_be_python2 and not has_true_division
         divides_integers = self.has_classic_division or self.may_have_classic_division
         self.values = Values(self.tree, self.bindings, divides_integers)
+        self.receivers = Receivers(self.tree, self.bindings, self.values)
         self.effects = Effects()
         self.root = "tf" if plan.is_native else COMPAT
         self.used_names = {reference.name for reference in self.bindings.references.values()}
@@ -98,6 +101,10 @@ class Context:
     def report(self, node: cst.CSTNode, level: Level, code: Code, message: str) -> None:
         self.effects.notes.append(Note(node, level, code, message))
 
+    def needs(self, *names: str) -> None:
+        """Record the packages that hold these names, for the report's list of what to install."""
+        self.effects.packages.update(filter(None, map(api.package_of, names)))
+
     def set_up(self, helper: str, node: cst.CSTNode, code: Code, message: str) -> None:
         """Have the ported file call a helper once, when it is imported."""
         if helper not in self.effects.setups and not self.has_helper(helper):
@@ -106,7 +113,7 @@ class Context:
 
     def has_helper(self, name: str) -> bool:
         """Tell whether an earlier run wrote a helper into this file."""
-        return helpers()[name].summary in self.code
+        return any(node.name.value.removesuffix("_ported") == name for node in self.helper_nodes)
 
     def helper_name(self, name: str) -> str:
         is_own = any(node.name.value == name for node in self.helper_nodes)
@@ -141,6 +148,7 @@ class Context:
             helper, dot, rest = ("_" + name.removeprefix("inline.")).partition(".")
             self.effects.helpers[helper] = None
             return dotted(self.helper_name(helper) + dot + rest)
+        self.needs(name)
         if reference and (text := self._through(reference, name)):
             self.effects.kept_uses[reference.binding.clause] += 1
             return dotted(text)
@@ -207,6 +215,21 @@ class Context:
         operations = self.tree.all(cst.BinaryOperation)
         quotients = (self.values.of(o) for o in operations if isinstance(o.operator, cst.Divide))
         return any((value.form, value.dtype) == ("tensor", "int") for value in quotients)
+
+    def may_edit_member(self, member: cst.Attribute, owners: tuple[str, ...], edit: str) -> bool:
+        """Tell whether a member belongs to an object from one of these packages; report a doubt."""
+        origin, name = self.receivers.origin(member.value), member.attr.value
+        if origin is not None:
+            return api.is_within(origin, *owners)
+        is_shared = name in self.plan.habits.own_members
+        outcome = (
+            f"the project has a .{name} of its own, so it is left; if it is the library's, {edit}"
+            if is_shared
+            else "it is taken for the library's; undo the change if it is not"
+        )
+        message = f"the owner of .{name} is not known, and {outcome}"
+        self.report(member, "check", "unknown-receiver", message)
+        return not is_shared
 
     def is_builtin(self, node: cst.BaseExpression) -> bool:
         is_unbound = isinstance(node, cst.Name) and not self.tree.assignments(node)

@@ -79,6 +79,7 @@ class ImportPorter(cst.CSTTransformer):
                 return [statement]
             if home and "keras" in binding.name:
                 context.report(statement, "changed", "import", f"these now come from {_path(home)}")
+                context.needs(home)
                 return [statement.with_changes(module=dotted(_path(home)))]
             context.report(
                 statement, "changed", "import", "names from this import are now spelt out"
@@ -155,6 +156,7 @@ class ImportPorter(cst.CSTTransformer):
         """Bind the old local name to its new home."""
         context, local = self._context, binding.local
         context.report(statement, "changed", "import", f"{local} now comes from {_path(home)}")
+        context.needs(home)
         module, _, last = home.rpartition(".")
         if home in (COMPAT, ADDONS) or not (module or hasattr(builtins, home)):
             return [_import_as(home, local)]
@@ -202,6 +204,8 @@ class ImportPorter(cst.CSTTransformer):
             order = context.tree.order
             if min(map(order.__getitem__, self._assignments)) < order[roots[0][0]]:
                 modules[COMPAT] = roots[0][1]
+        if plan.uses_legacy_keras and uses_tensorflow:
+            context.needs("tf_keras")
         if plan.uses_legacy_keras and uses_tensorflow and LEGACY_KERAS not in context.code:
             before += [] if self._imports_os_first() else [_small("import os")]
             before.append(_small(f'os.environ["{LEGACY_KERAS}"] = "1"'))

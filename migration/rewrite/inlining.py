@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,16 @@ class Helper:
     source: str
     summary: str  # the docstring's first line, by which a file is known to have it already
     uses: tuple[str, ...]
+    imports: tuple[str, ...]  # the modules that it imports for itself
     tensorflow: str  # the canonical name of what it calls `tf`
+
+
+def _imports(definition: ast.AST) -> Iterator[str]:
+    for node in ast.walk(definition):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
 
 
 @cache
@@ -28,10 +37,12 @@ def helpers() -> dict[str, Helper]:
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 names = {n.id: None for n in ast.walk(node) if isinstance(n, ast.Name)}
+                first = min(part.lineno for part in (node, *node.decorator_list))
                 found[node.name] = Helper(
-                    source="\n".join(text.split("\n")[node.lineno - 1 : node.end_lineno]),
+                    source="\n".join(text.split("\n")[first - 1 : node.end_lineno]),
                     summary=(ast.get_docstring(node) or "").splitlines()[0],
                     uses=tuple(name for name in names if re.match("_[^_]", name)),
+                    imports=tuple(_imports(node)),
                     tensorflow=tensorflow,
                 )
     return found

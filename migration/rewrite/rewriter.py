@@ -17,7 +17,7 @@ from .calls import Call, NoEquivalentError, report_rename, respell
 from .context import Context, Effects
 from .rule import CallRule, NodeEdit, NodeRule, Rule
 
-_BARE_INITIALIZERS = ("tf.zeros_initializer", "tf.ones_initializer")
+_PASSED = api.table("renames")["passed_as_values"]
 
 
 def report_missing(context: Context, node: cst.CSTNode, name: str) -> None:
@@ -26,6 +26,14 @@ def report_missing(context: Context, node: cst.CSTNode, name: str) -> None:
         name = api.without_compat(name)
         advice = api.advice(api.public_name(name).replace("tf_slim", "tf.contrib"))
         context.report(node, "manual", "removed", f"{name} is gone. {advice}")
+
+
+def _was_renamed(name: str, target: str) -> bool:
+    """Tell whether a function has a successor with another ``__name__``."""
+    old = name.rpartition(".")[2]
+    is_function = name in api.table("renames")["functions"] and not api.was_module(name)
+    is_function &= old.islower() and bool(api.old_signature(name, V0))
+    return is_function and (not target.endswith("." + old) or api.is_within(target, "inline"))
 
 
 def _outline(node: cst.BaseExpression) -> ast.expr:
@@ -45,6 +53,7 @@ class Rewriter(cst.CSTTransformer):
         }
         for use, reference in context.bindings.references.items():
             context.effects.kept_uses[reference.binding.clause] += use not in self._references
+        self._removed: set[cst.CSTNode] = set()
         self._call_rules = [rule for rule in rules if isinstance(rule, CallRule)]
         self._rules: dict[cst.CSTNode, list[NodeEdit]] = defaultdict(list)
         for rule in (rule for rule in rules if isinstance(rule, NodeRule)):
@@ -70,6 +79,8 @@ class Rewriter(cst.CSTTransformer):
         """Skip LibCST's look-up of a method for each field."""
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        if original_node in self._removed:
+            return cst.RemoveFromParent()
         if original_node in self._references:
             updated_node = self._port_reference(original_node)
         elif isinstance(original_node, cst.Call) and original_node.func in self._references:
@@ -95,9 +106,13 @@ class Rewriter(cst.CSTTransformer):
         is_opaque = V2 not in versions and not is_followed
         native = context.plan.is_native and not (is_opaque and self._needs_fitting(name, node))
         target = context.successors.of(reference.name, versions, native)
-        if target is None and is_followed and api.is_within(name, "tf.contrib", "tf.nn.seq2seq"):
-            context.report(node, "changed", "import", f"each use of {name} is ported or reported")
-            return cst.Name("None")
+        if target is None and is_followed and self._is_spent_alias(node):
+            context.report(node, "changed", "import", f"no use of {name} needs this alias now")
+            if self._can_remove(parent):
+                self._removed.add(parent)
+                return node
+            # Another module imports the name, or the statement has more to do.
+            return call_of(context.spell("types.ModuleType"), cst.SimpleString(f'"{name}"'))
         if target is None:
             self._leave_alone(node, reference)
             return node
@@ -110,15 +125,48 @@ class Rewriter(cst.CSTTransformer):
         report_rename(context, node, reference, target)
         ported = respell(context, node, reference, target)
         is_argument = isinstance(parent, cst.Arg | cst.Param)
-        if name in _BARE_INITIALIZERS and V0 in versions and V2 not in versions and is_argument:
+        if (
+            name in _PASSED["became_classes"]
+            and V0 in versions
+            and V2 not in versions
+            and is_argument
+        ):
             context.report(node, "changed", "arguments", f"{name} is a class now, so it is called")
             return call_of(ported)
+        if is_opaque and context.plan.habits.reads_function_names and _was_renamed(name, target):
+            old = name.rpartition(".")[2]
+            message = f"the project reads the names of functions, so this one is still called {old}"
+            context.report(node, "changed", "indirect-call", message)
+            return call_of(context.spell("inline.named"), ported, cst.SimpleString(f'"{old}"'))
         return ported
+
+    def _is_spent_alias(self, node: cst.CSTNode) -> bool:
+        """Tell whether an alias is of a module that is gone, and each of its uses is ported."""
+        context, name = self._context, self._references[node].name
+        aliases = context.tree.targets_of(node)
+        if not aliases or not all(map(context.bindings.follows, aliases)):
+            return False
+        local_names = set(map(code_of, aliases))
+        return api.was_module(api.public_name(name)) and all(
+            context.successors.of(found.name, context.versions_at(use), False)
+            or (found.name != name and self._is_spent_alias(use))
+            for use, found in self._references.items()
+            if found.binding.local in local_names and found.binding.name == name
+        )
+
+    def _can_remove(self, statement: cst.CSTNode) -> bool:
+        context = self._context
+        return (
+            isinstance(statement, cst.Assign)
+            and not any(code_of(t.target) in context.plan.shared_names for t in statement.targets)
+            and "#" not in code_of(context.tree.parents[statement])
+            and "__all__" not in context.tree.bound_names
+        )
 
     def _needs_fitting(self, name: str, node: cst.BaseExpression) -> bool:
         target = api.destination(name, True) or ""
         old, new = api.old_signature(name, V1), api.signature(target, V2)
-        if not old or not new or name in _BARE_INITIALIZERS:
+        if not old or not new or name in _PASSED["became_classes"]:
             return False
         parent = self._context.tree.parents[node]
         outer = self._context.tree.parents.get(parent)
@@ -126,17 +174,17 @@ class Rewriter(cst.CSTTransformer):
         keywords = [a.keyword.value for a in outer.args if a.keyword] if is_partial else []  # type: ignore[union-attr]
         return (
             any(name in rule.names for rule in self._call_rules)
-            or name == "tf.nn.in_top_k"
+            or name in _PASSED["changed_after_1.15"]
             or not new.defaults.keys() >= set(keywords)
         )
 
     @staticmethod
     def _changed_since_v0(name: str) -> bool:
-        reordered = {*evidence.SHAPE_TESTS, *evidence.NAMING_TESTS, "tf.nn.ctc_loss"}
-        sampled = ("tf.nn.nce_loss", "tf.nn.sampled_softmax_loss")
-        if name.startswith("tf.contrib.") and name.endswith(".batch_norm"):
-            return True
-        return name in reordered or name in (*sampled, "tf.div", "tf.mod", "tf.floordiv")
+        return name in (
+            *evidence.SHAPE_TESTS,
+            *evidence.NAMING_TESTS,
+            *_PASSED["changed_after_0.12"],
+        )
 
     def _call_versions(self, node: cst.Call, reference: Reference) -> api.Versions:
         """Return the versions that this call may have been written for."""
@@ -156,8 +204,9 @@ class Rewriter(cst.CSTTransformer):
         possible = evidence.name_versions(name)
         if len(plain) + len(keywords) == len(node.args):
             possible = evidence.accepting_versions(name, len(plain), keywords)
-        # Later versions take a mask for a list of axes, so there it proves nothing.
-        if name in evidence.SHAPE_TESTS and (name != "tf.reverse" or V0 in around):
+        if name in evidence.SHAPE_TESTS and (
+            name not in evidence.ONLY_TELLING_IN_V0 or V0 in around
+        ):
             written = [argument.value for argument in plain]
             for values in (map(self._context.values.definition, written), written):
                 shapes = evidence.shape_versions(name, [_outline(value) for value in values])

@@ -60,12 +60,31 @@ def open_namespace(context: Context, original: cst.Module, updated: cst.Module) 
     return updated
 
 
+def _is_flags(context: Context, node: cst.BaseExpression) -> bool:
+    return (context.receivers.origin(node) or "").endswith("flags.FLAGS")
+
+
+def _told_at_run_time(
+    context: Context, owner: cst.BaseExpression, updated: cst.BaseExpression
+) -> cst.BaseExpression:
+    """Return an owner that may be FLAGS in a form that has the old members if it is."""
+    is_done = isinstance(owner, cst.Call) and code_of(owner.func).startswith("_with_old_members")
+    if is_done or context.receivers.origin(owner) is not None:
+        return updated
+    message = "if this is FLAGS, _with_old_members gives it the private members that it had"
+    context.report(owner, "changed", "flags", message)
+    return call_of(context.spell("inline.with_old_members"), updated)
+
+
 @on_node(cst.Call, when=method_named("_parse_flags"), trigger="_parse_flags")
 def parse_flags(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     if original.args or V2 in context.plan.versions:
         return updated
+    was, owner = (cst.ensure_type(node.func, cst.Attribute).value for node in (original, updated))
+    if not _is_flags(context, was):
+        owner = _told_at_run_time(context, was, owner)
+        return updated.with_changes(func=updated.func.with_changes(value=owner))
     context.report(original, "changed", "flags", "flags are parsed by calling FLAGS")
-    owner = cst.ensure_type(updated.func, cst.Attribute).value
     known_only = with_keyword(cst.Arg(cst.Name("True")), "known_only")
     return cst.Call(owner, [cst.Arg(context.spell("sys.argv")), known_only])
 
@@ -84,7 +103,21 @@ def flag_values(context: Context, original: cst.Attribute, updated: cst.Attribut
         message = "__flags held values until 1.5, and Flag objects since; see flag_values_dict()"
         context.report(original, "check", "flags", message)
         return updated
+    if not _is_flags(context, original.value):
+        if isinstance(context.tree.parents[original], cst.AssignTarget):
+            return updated
+        return updated.with_changes(value=_told_at_run_time(context, original.value, updated.value))
     return _values(context, original)
+
+
+def _namespace_owner(node: cst.BaseExpression) -> cst.BaseExpression | None:
+    """Return the ``x`` of ``x.__dict__`` or ``vars(x)``."""
+    match node:
+        case cst.Attribute(value=owner, attr=cst.Name(value="__dict__")):
+            return owner
+        case cst.Call(func=cst.Name(value="vars"), args=[cst.Arg(value=owner)]):
+            return owner
+    return None
 
 
 @on_node(
@@ -94,11 +127,19 @@ def flag_values(context: Context, original: cst.Attribute, updated: cst.Attribut
 def flag_dictionary(
     context: Context, original: cst.Subscript, updated: cst.Subscript
 ) -> cst.CSTNode:
-    key, owner = code_of(original.slice[0])[1:-1], code_of(original.value)
-    is_namespace = owner.endswith(".__dict__") or owner.startswith("vars(")
-    if key not in ("__flags", "__parsed") or not is_namespace or V2 in context.plan.versions:
+    key = code_of(original.slice[0])[1:-1]
+    was, owner = _namespace_owner(original.value), _namespace_owner(updated.value)
+    if key not in ("__flags", "__parsed") or not was or not owner or V2 in context.plan.versions:
         return updated
-    if isinstance(context.tree.parents[original], cst.AssignTarget):
+    is_set = isinstance(context.tree.parents[original], cst.AssignTarget)
+    if not _is_flags(context, was):
+        if not is_set:
+            return updated.deep_replace(owner, _told_at_run_time(context, was, owner))
+        if context.receivers.origin(was) is None:
+            message = f"if this is FLAGS, it has no {key} to replace; set each flag as an attribute"
+            context.report(original, "check", "unknown-receiver", message)
+        return updated
+    if is_set:
         message = f"FLAGS has no {key} to replace; set each flag as an attribute"
         context.report(original, "manual", "flags", message)
         return updated

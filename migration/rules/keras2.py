@@ -10,6 +10,7 @@ from ..rewrite.calls import Argument, Call
 from ..rewrite.context import Context
 from ..rewrite.rule import attribute_named, method_named, on_call, on_node
 
+KERAS = ("keras", "tf")
 _DATA_FORMATS = {"tf": '"channels_last"', "th": '"channels_first"', "default": "None"}
 _METHOD_KEYWORDS = {"nb_epoch": "epochs", "nb_worker": "workers", "max_q_size": "max_queue_size"}
 _METHOD_KEYWORDS["pickle_safe"] = "use_multiprocessing"
@@ -132,6 +133,12 @@ def standalone_defaults(call: Call) -> None:
 def training_keywords(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     if not context.plan.uses_legacy_keras or not context.plan.habits.uses_keras:
         return updated
+    given = {argument.keyword.value for argument in original.args if argument.keyword}
+    member = cst.ensure_type(original.func, cst.Attribute)
+    if given.isdisjoint((*_METHOD_KEYWORDS, *_COUNTED_IN_SAMPLES)):
+        return updated
+    if not context.may_edit_member(member, KERAS, "give it Keras 2's keywords"):
+        return updated
     arguments = []
     for argument in updated.args:
         name = argument.keyword.value if argument.keyword else ""
@@ -148,16 +155,20 @@ def training_keywords(context: Context, original: cst.Call, updated: cst.Call) -
 
 
 def _compile_argument(context: Context, call: cst.Call, value: cst.BaseExpression) -> cst.CSTNode:
+    def is_model() -> bool:
+        member = cst.ensure_type(call.func, cst.Attribute)
+        return context.may_edit_member(member, KERAS, f"see that {text} means what it did")
+
     habits, text = context.plan.habits, code_of(value)
     name = text[1:-1].title() if isinstance(value, cst.SimpleString) else ""
     defaults = api.table("renames")["standalone_keras_defaults"].get(name, {})
-    if "learning_rate" in defaults and habits.uses_standalone_keras:
+    if "learning_rate" in defaults and habits.uses_standalone_keras and is_model():
         listed = ", ".join(f"{parameter}={default}" for parameter, default in defaults.items())
         context.report(call, "changed", "keras-defaults", f"{text} meant {listed}")
         function = context.spell(f"tf_keras.optimizers.legacy.{name}")
         return cst.parse_expression(f"{code_of(function)}({listed})")
     for element in getattr(value, "elements", ()) if habits.reads_short_accuracy else ():
-        if code_of(element.value)[1:-1] == "accuracy":
+        if code_of(element.value)[1:-1] == "accuracy" and is_model():
             message = 'the program reads "acc", under which old Keras logged "accuracy"'
             context.report(call, "changed", "keras-arguments", message)
             return value.deep_replace(element.value, cst.SimpleString('"acc"'))
@@ -181,7 +192,7 @@ def compile_strings(context: Context, original: cst.Call, updated: cst.Call) -> 
 )
 def lost_member(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
     name = original.attr.value
-    is_own = f"def {name}" in context.code or "hasattr" in context.code
+    is_own = name in context.plan.habits.own_members or "hasattr" in context.code
     if context.plan.uses_legacy_keras and context.plan.habits.uses_keras and not is_own:
         advice = "np.argmax(model.predict(x), -1)" if name[0] == "p" else "keras.backend.int_shape"
         context.report(original, "manual", "removed", f"{name} is gone. Use {advice}.")

@@ -97,10 +97,20 @@ def learning_rate_attribute(
     if not any(map(context.successors.uses_keras3_for, context.used_names)):
         return updated
     owner = context.values.definition(original.value)
-    made = context.bindings.references.get(owner.func) if isinstance(owner, cst.Call) else None
-    if not (made and ".optimizers." in made.name) and not code_of(owner).endswith(
-        "model.optimizer"
-    ):
+    if isinstance(owner, cst.Attribute) and owner.attr.value == "optimizer":
+        # A model's optimizer, or a callback's.
+        holder = owner.value
+        if code_of(holder) == "self.model" and not context.values.sources(holder):
+            holder = cst.ensure_type(holder, cst.Attribute).value
+        origin = context.receivers.origin(holder)
+        if origin is None and code_of(holder).endswith("model"):
+            is_optimizer = context.may_edit_member(original, (), "write .learning_rate")
+        else:
+            is_optimizer = api.is_framework(origin or "") and code_of(owner.value) != "self"
+    else:
+        is_optimizer = False
+    made = context.receivers.origin(original.value) or ""
+    if not is_optimizer and (".optimizers." not in made or code_of(owner) == "self"):
         return updated
     context.report(original, "changed", "renamed", ".lr is now .learning_rate")
     return updated.with_changes(attr=cst.Name("learning_rate"))

@@ -159,10 +159,13 @@ def abstract_dtype(
 
 @on_node(cst.Call, when=method_named(*_METHODS), trigger=r"\.(tostring|isAlive)\(\)")
 def lost_method(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    old = cst.ensure_type(original.func, cst.Attribute).attr.value
+    member = cst.ensure_type(original.func, cst.Attribute)
+    old = member.attr.value
     new, packages = _METHODS[old]
     is_theirs = any(api.is_within(name, *packages) for name in context.used_names)
-    if original.args or not is_theirs or f"def {old}" in context.code:
+    if original.args or not is_theirs:
+        return updated
+    if not context.may_edit_member(member, packages, f"call .{new}()"):
         return updated
     context.report(original, "changed", "renamed", f".{old}() is now .{new}()")
     return updated.with_changes(func=updated.func.with_changes(attr=cst.Name(new)))

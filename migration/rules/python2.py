@@ -138,6 +138,11 @@ def comparison_function(context: Context, original: cst.Call, updated: cst.Call)
     keywords = [argument.keyword.value for argument in updated.args if argument.keyword]
     if "cmp" not in keywords or not context.plan.is_python2:
         return updated
+    method = original.func
+    if isinstance(method, cst.Attribute) and "sort" in context.plan.habits.own_members:
+        is_list = context.values.of(method.value).form == "list"
+        if not is_list and not context.may_edit_member(method, (), "pass a key, and no cmp"):
+            return updated
     if "key" in keywords:
         message = "sorting has no cmp; join it with the key through functools.cmp_to_key"
         context.report(original, "manual", "unknown-keyword", message)

@@ -117,10 +117,11 @@ def renamed_member(
     form = context.values.of(original.value).form if V0 in versions else None
     call = context.tree.parents[original]
     if old != "shape" and V2 not in versions and "TensorArray" in context.code:
-        # A loop hands its TensorArray back untyped, and only struct has methods of these names.
+        # A loop hands its TensorArray back untyped.
         is_call = isinstance(call, cst.Call) and call.func is original
-        if is_call and len(call.args) == (old == "unpack") and "Struct(" not in context.code:  # type: ignore[attr-defined]
-            form = "tensor_array"
+        if is_call and len(call.args) == (old == "unpack"):  # type: ignore[attr-defined]
+            edit = f"call .{_MEMBERS['tensor_array', old]}()"
+            form = "tensor_array" if context.may_edit_member(original, ("tf",), edit) else None
     new = _MEMBERS.get((form or "", old))
     if not new:
         return updated

@@ -53,8 +53,10 @@ def unfused_batch_norm(call: Call) -> None:
 
 @on_node(cst.Call, when=method_named("ref"))
 def variable_reference(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    is_weak = "weakref" in context.code
-    if original.args or is_weak or context.plan.versions != {V0} or not context.tensor_scopes:
+    if original.args or context.plan.versions != {V0} or not context.tensor_scopes:
+        return updated
+    member = cst.ensure_type(original.func, cst.Attribute)
+    if not context.may_edit_member(member, ("tf",), "call ._ref()"):
         return updated
     context.report(original, "changed", "renamed", "a variable's .ref() is now ._ref()")
     return updated.with_changes(func=updated.func.with_changes(attr=cst.Name("_ref")))

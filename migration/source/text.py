@@ -1,6 +1,9 @@
 """Turn text into Python 3, or refuse it."""
 
 import ast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..results import MigrationError
@@ -8,8 +11,12 @@ from . import python2
 
 MAX_CHARACTERS = 2_000_000
 MAX_DEPTH = 100
+MAX_BRANCHES = 1000
+_RECURSION_LIMIT = 20_000
 _BYTE_ORDER_MARK = "\ufeff"
-_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+_TOO_DEEP = (
+    f"nested too deeply; the limit is {MAX_DEPTH} levels, or {MAX_BRANCHES:,} branches of one if"
+)
 
 
 @dataclass(frozen=True)
@@ -39,16 +46,29 @@ def _chain_length(node: ast.AST) -> int:
     return (node.module or "").count(".") if isinstance(node, ast.ImportFrom) else 0
 
 
+@contextmanager
+def room_to_recurse() -> Iterator[None]:
+    """Each `elif`, and each of several adjacent strings, is one level deeper in LibCST's tree."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def _parse(code: str) -> ast.Module:
     tree = python2.parse(code)
     # LibCST recurses, in Rust as well as in Python, so depth is refused before it sees the text.
-    level: list[ast.AST] = [tree]
-    for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-        if any(_chain_length(node) > MAX_DEPTH for node in level):
+    pending: list[tuple[ast.AST, int, int]] = [(tree, 0, 1)]
+    while pending:
+        node, depth, branches = pending.pop()
+        if max(depth + 1, _chain_length(node)) > MAX_DEPTH or branches > MAX_BRANCHES:
             raise MigrationError(_TOO_DEEP)
-    if level:
-        raise MigrationError(_TOO_DEEP)
+        for child in ast.iter_child_nodes(node):
+            is_elif = isinstance(node, ast.If) and isinstance(child, ast.If)
+            is_elif = is_elif and node.orelse == [child]  # type: ignore[attr-defined]
+            pending.append((child, depth + (not is_elif), branches + is_elif))
     return tree
 
 

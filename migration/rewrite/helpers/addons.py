@@ -2,20 +2,37 @@
 
 import tensorflow as tf
 
+from .naming import _old_class_name
+
 
 def _gelu(x, approximate=True):
     """Apply GELU in its tanh form unless told otherwise, as Addons did."""
     return tf.keras.activations.gelu(x, approximate)
 
 
-def _gelu_layer(approximate=True, **kwargs):
-    """Return a layer that applies GELU, as Addons' GELU did."""
-    return tf.keras.layers.Activation(lambda x: _gelu(x, approximate), **kwargs)
+@tf.keras.utils.register_keras_serializable("Addons")
+@_old_class_name
+class _GELU(tf.keras.layers.Layer):
+    """A layer that applies GELU, by default in its tanh form, as Addons' did."""
+
+    def __init__(self, approximate=True, **kwargs):
+        super().__init__(**kwargs)
+        self.approximate, self.supports_masking = approximate, True
+
+    def call(self, inputs):
+        return _gelu(inputs, self.approximate)
+
+    def get_config(self):
+        return {**super().get_config(), "approximate": self.approximate}
 
 
-def _instance_normalization(**kwargs):
+@tf.keras.utils.register_keras_serializable("Addons")
+@_old_class_name
+class _InstanceNormalization(tf.keras.layers.GroupNormalization):
     """Normalize each channel of each example: a group for every channel."""
-    return tf.keras.layers.GroupNormalization(**{**kwargs, "groups": -1})
+
+    def __init__(self, **kwargs):
+        super().__init__(**{**kwargs, "groups": -1})
 
 
 def _sigmoid_focal_crossentropy(y_true, y_pred, alpha=0.25, gamma=2.0, from_logits=False):

@@ -33,25 +33,21 @@ class _OutputProjection(tf.nn.rnn_cell.RNNCell):
         return self._activation(_affine(output, self._size, True)), state
 
 
-def _lstm_block_cell(
-    num_units,
-    forget_bias=1.0,
-    cell_clip=None,
-    use_peephole=False,
-    dtype=None,
-    reuse=None,
-    name=None,
-):
-    """Return the core cell that has the weights and the numbers of contrib's LSTMBlockCell."""
-    return tf.nn.rnn_cell.LSTMCell(
+class _LSTMBlockCell(tf.nn.rnn_cell.LSTMCell):
+    """The core cell, which has the weights and the numbers of contrib's LSTMBlockCell."""
+
+    def __init__(
+        self,
         num_units,
-        use_peepholes=use_peephole,
-        cell_clip=cell_clip,
-        forget_bias=forget_bias,
-        reuse=reuse,
-        name=name,
-        dtype=dtype,
-    )
+        forget_bias=1.0,
+        cell_clip=None,
+        use_peephole=False,
+        dtype=None,
+        reuse=None,
+        name="lstm_cell",
+    ):
+        settings = {"forget_bias": forget_bias, "reuse": reuse, "name": name, "dtype": dtype}
+        super().__init__(num_units, use_peephole, cell_clip, **settings)
 
 
 class _LSTMBlockFusedCell(tf.layers.Layer):
@@ -111,10 +107,13 @@ class _LSTMBlockFusedCell(tf.layers.Layer):
         return outputs, tf.nn.rnn_cell.LSTMStateTuple(*state)
 
 
-def _time_reversed(fused_cell):
-    """Return a fused cell that reads each sequence from its end, as TimeReversedFusedRNN did."""
+class _TimeReversedFusedRNN:
+    """A fused cell that reads each sequence from its end."""
 
-    def run(inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+    def __init__(self, cell):
+        self._cell = cell
+
+    def __call__(self, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
         def reverse(steps):
             if isinstance(steps, list):
                 return tf.unstack(reverse(tf.stack(steps)))
@@ -122,7 +121,7 @@ def _time_reversed(fused_cell):
                 return steps[::-1]
             return tf.reverse_sequence(steps, sequence_length, seq_axis=0, batch_axis=1)
 
-        outputs, state = fused_cell(
+        outputs, state = self._cell(
             reverse(inputs),
             initial_state=initial_state,
             dtype=dtype,
@@ -130,5 +129,3 @@ def _time_reversed(fused_cell):
             scope=scope,
         )
         return reverse(outputs), state
-
-    return run

@@ -44,3 +44,13 @@ class _FlagValues(dict):
 
     def __reduce__(self):
         return dict, (dict(self),)
+
+
+def _with_old_members(owner):
+    """Return a view of FLAGS with its old private members, and any other object as it is."""
+    import types
+
+    if owner is not tf.flags.FLAGS:
+        return owner
+    members = {"__parsed": owner.is_parsed(), "__flags": _FlagValues()}
+    return types.SimpleNamespace(_parse_flags=_parsed_flags, **members)
