@@ -122,10 +122,15 @@ def _keras2_findings(context: Context) -> list[Finding]:
     """Report what only Keras 2 can run, in a project that something else holds to Keras 3."""
     if not context.plan.habits.uses_keras or not context.successors.uses_keras3_for("keras"):
         return []
-    advice = "needs Keras 2; rewrite it for Keras 3, or pass --keras 2"
+    advice = "needs Keras 2; rewrite it for Keras 3, " + (
+        "which the successors of Addons' optimizers need"
+        if context.plan.habits.uses_addons_optimizers
+        else "or pass --keras 2"
+    )
     return [
         Finding(sign.line, sign.column, "manual", "keras-2", f"{sign.text} {advice}")
         for sign in context.survey.keras.signs
+        if not sign.has_keras3_port
     ]
 
 

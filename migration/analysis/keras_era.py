@@ -10,12 +10,14 @@ from .names import Names, Reference
 
 # Standalone Keras lost these when it became tf.keras, and ran on a graph until then.
 _GRAPH_ERA_NAME = re.compile(
-    r"keras\.(backend\.(tensorflow_backend|[gs]et_session|gradients|(set_)?image_dim_ordering)"
+    r"keras\.(backend\.(tensorflow_backend|[gs]et_session|gradients|placeholder|(set_)?image_dim_ordering)"
     r"|engine\.topology|layers\.Merge|initializations|objectives|utils\.multi_gpu_model)\b"
 )
 _KERAS1_METHOD_KEYWORDS = {"nb_epoch", "samples_per_epoch", "nb_val_samples", "show_accuracy"}
 _KERAS2_METHOD_KEYWORDS = {"workers", "use_multiprocessing", "max_queue_size", "sample_weight_mode"}
 _KERAS2_METHOD = re.compile(r"(fit|predict|evaluate)_generator|predict_classes|add_metric")
+_GRAPH_ERA_METHOD = re.compile(r"get_updates|_make_(predict|train|test)_function")
+_TRAINING_FLAG = re.compile(r"(is_)?train(ing)?|True|False")
 _SUFFIXES = {"save_weights": (".weights.h5",), "save": (".keras", ".h5", ".hdf5")}
 
 
@@ -25,6 +27,7 @@ class Sign:
     column: int
     text: str
     is_graph_era: bool = False
+    has_keras3_port: bool = False  # though Keras 2 is the safer home
 
 
 @dataclass
@@ -35,10 +38,15 @@ class KerasUse:
     needs_keras3: bool = False
     has_old_optimizer: bool = False  # which alone can be ported to Keras 3
     has_subclass: bool = False
+    has_addons_optimizer: bool = False
 
 
 def _keywords(call: ast.Call) -> set[str]:
     return {keyword.arg for keyword in call.keywords if keyword.arg}
+
+
+def _is_atom(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name | ast.Constant)
 
 
 def is_keras1_convolution(name: str, positional: int) -> bool:
@@ -52,6 +60,7 @@ class _Reader:
         self._names = names
         self._references = references
         self._values: dict[str, ast.expr] = {}
+        self._flagged_calls: list[ast.Call] = []  # those that may pass `training` by position
 
     def _name(self, node: ast.expr) -> str:
         return self._references[node].name if node in self._references else ""
@@ -61,7 +70,8 @@ class _Reader:
             self.use.signs.append(Sign(node.lineno, node.col_offset + 1, text, is_graph_era))
 
     def read_name(self, node: ast.expr | ast.alias, name: str) -> None:
-        self.use.needs_keras3 |= api.is_within(name, "tfa.optimizers")
+        self.use.has_addons_optimizer |= api.is_within(name, "tfa.optimizers")
+        self.use.needs_keras3 |= self.use.has_addons_optimizer
         plain = keras.plain_name(name)
         if plain is None or (api.is_within(name, "tf.python") and api.exists_today(name)):
             return
@@ -69,7 +79,10 @@ class _Reader:
         self.use.is_used = True
         self.use.is_standalone |= not is_bundled
         self.use.has_old_optimizer |= ".optimizers.legacy" in plain
-        if keras.in_keras3(plain, is_bundled):
+        if keras.in_keras3(plain, is_bundled) and ".layers.experimental" in plain:
+            if not self._names.is_guarded(node.lineno):
+                self.use.signs.append(Sign(node.lineno, node.col_offset + 1, name, False, True))
+        elif keras.in_keras3(plain, is_bundled):
             self.use.needs_keras3 |= not keras.in_keras2(plain) or name.startswith("keras.src")
         elif _GRAPH_ERA_NAME.match(name):
             self._sign(node, name, is_graph_era=True)
@@ -78,6 +91,8 @@ class _Reader:
 
     def read_call(self, call: ast.Call) -> None:
         name, given = self._name(call.func), _keywords(call)
+        if any(_TRAINING_FLAG.fullmatch(ast.unparse(a)) for a in call.args[1:] if _is_atom(a)):
+            self._flagged_calls.append(call)
         if not (plain := keras.plain_name(name)):
             if isinstance(call.func, ast.Attribute) and not name:
                 self._read_method(call, call.func)
@@ -107,12 +122,48 @@ class _Reader:
             self._sign(call, f"{min(old)}= of {method}", is_graph_era=True)
         elif is_training and (old := given & _KERAS2_METHOD_KEYWORDS):
             self._sign(call, f"{min(old)}= of {method}")
+        elif _GRAPH_ERA_METHOD.fullmatch(method) and self.use.is_standalone:
+            self._sign(call, method, is_graph_era=True)
         elif _KERAS2_METHOD.fullmatch(method):
             self._sign(call, method)
         elif method == "add_weight" and first and self._ending(first) is not None:
             self._sign(call, "add_weight with the name first")
         elif method in _SUFFIXES and (method != "save" or "model" in ast.unparse(function.value)):
             self._read_path(call, _SUFFIXES[method])
+
+    def read_positional_flags(self, tree: ast.Module) -> None:
+        """Keras 3 lets only tensors be passed to a layer by position."""
+        if not self._flagged_calls:
+            return
+        classes: set[str] = set()
+        layers: set[str] = set()
+
+        def is_layer_class(node: ast.expr) -> bool:
+            plain = keras.plain_name(self._name(node)) or ""
+            is_keras = re.match(
+                r"keras\.(layers\.|models\.|applications\.|Model|Sequential)", plain
+            )
+            return bool(is_keras) or ast.unparse(node) in classes
+
+        def is_layer(node: ast.expr) -> bool:
+            match node:
+                case ast.Subscript(value=inner) | ast.ListComp(elt=inner) | ast.List([inner, *_]):
+                    return is_layer(inner)
+                case ast.Call(func=function):
+                    return is_layer_class(function)
+            return ast.unparse(node) in layers
+
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef) and any(map(is_layer_class, node.bases)):
+                classes.add(node.name)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Assign) and is_layer(node.value):
+                layers.add(ast.unparse(node.targets[0]))
+            elif isinstance(node, ast.For) and is_layer(node.iter):
+                layers.add(ast.unparse(node.target))
+        for call in self._flagged_calls:
+            if is_layer(call.func):
+                self._sign(call, "a layer that is given `training` by position")
 
     def _read_path(self, call: ast.Call, suffixes: tuple[str, ...]) -> None:
         named = (keyword.value for keyword in call.keywords if keyword.arg == "filepath")
@@ -212,5 +263,6 @@ def keras_use(
     # A script may train a model that another module builds.
     if reader.use.is_used or re.search(r"\.fit|_generator\(|save_weights|predict_classes", text):
         reader.read_body(tree, set())
+        reader.read_positional_flags(tree)
     reader.use.signs.sort(key=lambda sign: (sign.line, sign.column))
     return reader.use

@@ -217,7 +217,7 @@ class Names:
         rest = [link.attr for link in chain[1:] if isinstance(link, ast.Attribute)]
         name = binding.name if binding.local else f"{binding.name}.{root.id}"
         if name[0] != _FOREIGN:
-            return Reference(".".join([name, *rest]), binding)
+            return Reference(keras.through_backend(".".join([name, *rest])), binding)
         for depth in range(len(rest) + 1):
             answer = self._project(".".join([name[1:], *rest[:depth]]))
             if answer:

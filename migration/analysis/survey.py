@@ -22,13 +22,21 @@ _GRAPH_NAME = re.compile(
 )
 _GRAPH_METHODS = {"eval", "make_one_shot_iterator", "make_initializable_iterator"}
 _LEGACY_KERAS_NAME = re.compile(
-    r"tf\.(estimator|layers|nn\.rnn_cell|nn\.seq2seq|contrib\.(slim|layers|rnn|legacy_seq2seq))\b.*"
+    r"tf\.(estimator|layers|nn\.rnn_cell|nn\.seq2seq|contrib\.(slim|layers|rnn|(legacy_)?seq2seq))\b.*"
 )
 _MODE_SWITCHES = {"tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_v2_behavior"}
+_RESTORING_NAMES = {
+    "tf.train.Supervisor",
+    "tf.train.MonitoredTrainingSession",
+    "tf.estimator.Estimator",
+}
 _SHIM_ERRORS = re.compile(r"(Attribute|Type|Value|Import|ModuleNotFound)Error|Exception|^$")
 LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
 PORTED_MARK = "# optzoo-migrate: ported from 0.12"
 _SPARSE_GRADIENT_NAMES = {"tf.nn.embedding_lookup", "tf.gather", "tf.nn.rnn_cell.EmbeddingWrapper"}
+_SPARSE_GRADIENT_NAMES |= {
+    name for name in api.table("renames")["functions"] if name.startswith("tf.nn.seq2seq.embedding")
+}
 _PRAGMA = re.compile(r"^[ \t]*#\s*optzoo-migrate:\s*from=(0\.12|1\.15|2)\b", re.MULTILINE)
 
 
@@ -85,6 +93,8 @@ class Survey:
     sets_mode: bool = False
     own_members: set[str] = field(default_factory=set)  # the methods of its classes
     reads_function_names: bool = False
+    restores: bool = False
+    enables_eager: bool = False
     reuses_variables: bool = False
     has_sparse_gradients: bool = False
     reads_short_accuracy: bool = False  # the key "acc", where Keras now logs "accuracy"
@@ -209,6 +219,7 @@ class _Surveyor(ast.NodeVisitor):
             survey.uses_graph |= method in _GRAPH_METHODS and bool(self.used)
             self.visit(node.func)
         survey.reuses_variables |= method == "reuse_variables"
+        survey.restores |= method == "restore"
         if method.startswith("DEFINE_") and node.args and isinstance(node.args[0], ast.Constant):
             survey.flags.defined.add(str(node.args[0].value))
         if getattr(node.func, "id", "") == "setattr" and node.args:
@@ -287,6 +298,8 @@ def survey(tree: ast.Module, text: str, names: Names) -> Survey:
     surveyor = _Surveyor(names)
     found, used = surveyor.run(tree), surveyor.used
     found.sets_mode = bool(used & _MODE_SWITCHES)
+    found.restores |= bool(used & _RESTORING_NAMES)
+    found.enables_eager = any(name.endswith(".enable_eager_execution") for name in used)
     found.has_sparse_gradients = bool(used & _SPARSE_GRADIENT_NAMES)
     found.reuses_variables |= "tf.make_template" in used
     found.feeds_default_graph |= {"tf.placeholder", "tf.Session"} <= used and "Graph" not in text

@@ -10,6 +10,8 @@ from .api import prefixes, table
 
 SHARPNESS_AWARE = "keras.models.experimental.SharpnessAwareMinimization"
 _BUNDLED = re.compile(r"tf\.(compat\.v[12]\.|python\.|contrib\.(keras\.(api|python)\.)?)?keras\b")
+_EARLY_LAYERS = re.compile(r"(?<=\.layers)\.experimental(\.preprocessing)?\b")
+_BACKEND = re.compile(r"keras\.backend\.(?:tensorflow_backend\.)?(\w+)")
 # Layers take these through **kwargs, so no signature shows them.
 _LAYER_KEYWORDS = {
     "2": {"input_shape", "input_dim", "input_length", "batch_input_shape", "batch_size"}
@@ -25,6 +27,13 @@ def plain_name(name: str) -> str | None:
     if match := _BUNDLED.match(name):
         return "keras" + name[match.end() :]
     return name if name.partition(".")[0] == "keras" else None
+
+
+def through_backend(name: str) -> str:
+    """Standalone Keras' backend gave away what it had imported, as in ``K.tf.where``."""
+    match = _BACKEND.match(name)
+    module = match and table("renames")["backend_imports"].get(match[1])
+    return module + name[match.end() :] if match and module else name
 
 
 def has(name: str, *variants: str) -> bool:
@@ -46,6 +55,7 @@ def _class_name(name: str) -> str:
 def in_keras3(name: str, is_bundled: bool) -> str | None:
     """Return where Keras 3 has a Keras 2 name."""
     name = _class_name(re.sub(r"(?<=\.optimizers)\.(legacy|experimental)\b", "", name))
+    name = _EARLY_LAYERS.sub("", name)
     is_private = name.startswith(("keras.src", "keras.api", "keras._"))
     return name if is_private or has(name, "3", *["3-in-tf"] * is_bundled) else None
 
@@ -67,6 +77,7 @@ def in_keras2(name: str) -> str | None:
 
 def keywords(name: str, version: str) -> set[str] | None:
     """Return the keywords that a layer, a callback or a function takes; None if it is not known."""
+    name = _EARLY_LAYERS.sub("", name) if version == "3" else name
     listed = set(table("keras")[version].get(name, "?").split())
     if name in ("keras.Model", "keras.models.Model"):
         return {"inputs", "outputs", "name", "trainable", "dtype"}

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from ..analysis.names import OWN, Names
 from ..analysis.survey import Survey, survey
+from ..catalog.api import prefixes
 from ..source import python2
 from ..source.text import Source
 
@@ -42,6 +43,14 @@ class Modules:
             found = (self._files.get(folder.joinpath(*parts)) for folder in folders)
             self._found[key] = next(filter(None, found), None)
         return self._found[key]
+
+    def imported_by(self, importer: PurePath, survey: Survey) -> set[PurePath]:
+        """Return the files of the project that one file's imports run, packages included."""
+        found = set()
+        for module in survey.foreign_imports:
+            dots = module[: len(module) - len(module.lstrip("."))]
+            found |= {self.find(importer, dots + part) for part in prefixes(module.lstrip("."))}
+        return {path for path in found if path and path != importer}
 
     def _answer(self, importer: PurePath, question: str) -> str | None:
         answer = self._look_up(importer, question)

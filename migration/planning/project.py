@@ -10,6 +10,7 @@ from ..analysis.survey import Clue, Survey, common_versions
 from ..catalog.api import ANY_VERSION, V0, V1, V2, Versions
 from ..source.text import Source
 from .modules import Modules
+from .reach import reached_from
 
 CHOICES = {
     "source_version": ("auto", V0, V1, V2),
@@ -44,6 +45,8 @@ class Habits:
     adds_flags: bool
     reads_short_accuracy: bool
     reads_function_names: bool
+    restores: bool
+    uses_addons_optimizers: bool
     own_members: frozenset[str]
 
 
@@ -85,6 +88,8 @@ def _habits(surveys: list[Survey]) -> Habits:
         adds_flags=bool(assigned - {name for use in flags for name in use.defined}),
         reads_short_accuracy=any(survey.reads_short_accuracy for survey in surveys),
         reads_function_names=any(survey.reads_function_names for survey in surveys),
+        restores=any(survey.restores for survey in surveys),
+        uses_addons_optimizers=any(survey.keras.has_addons_optimizer for survey in surveys),
         own_members=frozenset(name for survey in surveys for name in survey.own_members),
     )
 
@@ -98,6 +103,8 @@ class Project:
         self.surveys = {path: self._modules.survey(path) for path in sources}
         self._siblings = self._modules.siblings_imported(self.surveys)
         self._script_folders = self._modules.folders_of_scripts(self.surveys, self._siblings)
+        self._imports = {p: self._modules.imported_by(p, s) for p, s in self.surveys.items()}
+        self._eager_files = self._find_eager_files()
         self._dialects = {source.python for source in sources.values()} - {None}
         self._is_told = options.source_version != "auto"
         self.evidence = [] if self._is_told else self._first_clues()
@@ -114,6 +121,13 @@ class Project:
         self._sets_mode = any(survey.sets_mode for survey in surveys)
         self._habits = _habits(surveys)
         self._keras2_reason = self._choose_keras(surveys)
+
+    def _find_eager_files(self) -> set[PurePath]:
+        """Find the files that may be imported after another has turned eager execution on."""
+        switches = {path for path, survey in self.surveys.items() if survey.enables_eager}
+        programs = (reached_from([path], self._imports) for path in self.surveys if switches)
+        eager = {path for files in programs if files & switches for path in files}
+        return {path for path in eager - switches if not self.surveys[path].feeds_default_graph}
 
     def _first_clues(self) -> list[tuple[PurePath, Clue]]:
         first: dict[Versions, tuple[PurePath, Clue]] = {}
@@ -200,6 +214,7 @@ class Project:
             is_native=is_native,
             keras2_reason=self._keras2_reason if self._follows_project(survey) else None,
             disables_v2=not survey.sets_mode
+            and path not in self._eager_files
             and (not is_native or (is_unswitched and versions != {V2})),
             is_python2=python == 2,
             may_be_python2=python is None and V2 not in versions and not survey.imports_compat,

@@ -36,7 +36,11 @@ def helpers() -> dict[str, Helper]:
         tensorflow = api.COMPAT if "import tensorflow.compat.v1 as tf" in text else "tf"
         for node in ast.parse(text).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                names = {n.id: None for n in ast.walk(node) if isinstance(n, ast.Name)}
+                names = {
+                    n.id: None
+                    for n in ast.walk(node)
+                    if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+                }
                 first = min(part.lineno for part in (node, *node.decorator_list))
                 found[node.name] = Helper(
                     source="\n".join(text.split("\n")[first - 1 : node.end_lineno]),

@@ -49,11 +49,13 @@ class Successors:
         is_keras = bool(keras.plain_name(name)) or api.is_within(name, "tf.optimizers")
         return is_keras and not self._plan.uses_legacy_keras and not self._keeps_its_keras
 
-    @staticmethod
-    def _in_addons(name: str) -> str | None:
+    def _in_addons(self, name: str) -> str | None:
         if api.is_within(name, *_KEPT_ADDONS) or name == "tfa.callbacks":
             return ADDONS + name.removeprefix("tfa")
-        return api.table("renames")["addons"].get(name)
+        successor = api.table("renames")["addons"].get(name)
+        plain = keras.plain_name(successor or "")
+        is_missing = plain and self._plan.uses_legacy_keras and not keras.has(plain, "2")
+        return None if is_missing else successor
 
     def _in_keras(self, name: str, plain: str, versions: Versions, native: bool) -> str | None:
         is_bundled = plain != name

@@ -5,10 +5,11 @@ import re
 import libcst as cst
 
 from ..analysis.tree import code_of, with_keyword
+from ..analysis.values import argument_of
 from ..catalog import api, keras
 from ..rewrite.calls import Argument, Call
 from ..rewrite.context import Context
-from ..rewrite.rule import attribute_named, on_call, on_node
+from ..rewrite.rule import attribute_named, method_named, on_call, on_node
 from ..rewrite.successors import ADDONS
 
 _OPTIMIZER = re.compile(rf"(tf|tf\.keras|keras|{ADDONS})\.optimizers\.([A-Z]\w+)")
@@ -132,3 +133,32 @@ def optimizer_subclass(
         message = "Keras 3 calls build() and update_step(), and never this class's Keras 2 methods"
         context.report(original, "manual", "keras-subclass", message)
     return updated
+
+
+@on_call()
+def addons_on_keras2(call: Call) -> None:
+    if api.is_within(call.target or "", ADDONS) and call.context.plan.uses_legacy_keras:
+        message = (
+            "tf_keras refuses this optimizer, which is for Keras 3; pass --keras 3, "
+            "or use one of tf.keras.optimizers"
+        )
+        call.report("manual", "keras-2", message)
+
+
+@on_node(cst.Call, when=method_named("get_updates"), trigger="get_updates")
+def updates_with_constraints(
+    context: Context, original: cst.Call, updated: cst.Call
+) -> cst.CSTNode:
+    """Until Keras 2.0.7 the arguments were the weights, their constraints and the loss."""
+    weights, constraints, loss = (
+        argument_of(updated, *place) for place in enumerate(("params", "constraints", "loss"))
+    )
+    member = cst.ensure_type(original.func, cst.Attribute)
+    if not (weights and constraints and loss and context.plan.habits.uses_standalone_keras):
+        return updated
+    if not context.may_edit_member(member, ("keras",), "pass the loss and then the weights"):
+        return updated
+    # Keras 2.2 ignored the constraints here, since each weight carries its own.
+    context.report(original, "changed", "arguments", "get_updates takes the loss and the weights")
+    named = {"loss": loss, "params": weights}
+    return updated.with_changes(args=[with_keyword(cst.Arg(v), k) for k, v in named.items()])

@@ -73,7 +73,11 @@ def sharded_embedding(call: Call) -> None:
         call.report("check", "sharded-embedding", message)
 
 
-@on_call("tf.nn.seq2seq.sequence_loss", "tf.nn.seq2seq.sequence_loss_by_example")
+@on_call(
+    "tf.nn.seq2seq.sequence_loss",
+    "tf.nn.seq2seq.sequence_loss_by_example",
+    "tf.nn.seq2seq.model_with_buckets",
+)
 def loss_function_order(call: Call) -> None:
     if call.version == V0 and (loss := call.get("softmax_loss_function")):
         adapted = call_of(call.context.spell("inline.logits_first"), loss.node.value)

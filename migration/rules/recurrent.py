@@ -1,5 +1,7 @@
 """A 0.12 cell was a recipe and made new weights in each scope. A later cell owns its weights."""
 
+import re
+
 import libcst as cst
 
 from ..analysis.tree import code_of
@@ -8,6 +10,7 @@ from ..rewrite.calls import Call
 from ..rewrite.context import Context
 from ..rewrite.rule import attribute_named, on_call, on_node
 
+_RECURRENT = re.compile(r"tf\.(nn|contrib|python\.ops)\.\w*(rnn|seq2seq)")
 _SHARED = (
     "until 1.0 each use of this cell had its own weights, and today they are shared; "
     "pass --from 0.12, or make a cell for each use"
@@ -72,3 +75,14 @@ def wrapped_cell(context: Context, original: cst.Attribute, updated: cst.Attribu
         return updated
     context.report(original, "changed", "renamed", "a wrapper's ._cell is now .cell")
     return updated.with_changes(attr=cst.Name("cell"))
+
+
+@on_node(cst.Module)
+def moved_variables(context: Context, original: cst.Module, updated: cst.Module) -> cst.CSTNode:
+    plan, references = context.plan, context.bindings.references.items()
+    if V2 in plan.versions or context.survey.imports_compat or not plan.habits.restores:
+        return updated
+    if node := next((node for node, found in references if _RECURRENT.match(found.name)), None):
+        message = "a checkpoint may hold an RNN's variables under older names, which are now found"
+        context.set_up("_read_old_checkpoints", node, "old-checkpoint", message)
+    return updated

@@ -210,6 +210,7 @@ REPORTS = [
     ("2", "tf.keras.layers.Dense(2, activaton='relu')", "manual", "did you mean activation?"),
     ("1.15", "tf.keras.layers.Highway(2)", "manual", "Neither Keras 3 nor tf_keras"),
     ("1.15", "tf.keras.Sequential().predict_classes(a)", "manual", "np.argmax"),
+    ("2", "tf.keras.layers.experimental.preprocessing.StringLookup()", "check", "took index 0"),
     ("1.15", "steps = len(rows) / batch_size", "check", "--python 2"),
     ("auto", "tf.reduce_sum(a, reduction_indeces=1)", "manual", "did you mean reduction_indices?"),
     ("0.12", "tf.reduce_summ(a)", "manual", "did you mean tf.reduce_sum?"),
@@ -260,6 +261,17 @@ def test_the_first_argument_of_addons_adamw_is_its_weight_decay():
 def test_a_current_loss_keeps_its_order_whatever_the_hook_is_told(options):
     text = f"{IMPORT}tf.function(tf.nn.softmax_cross_entropy_with_logits(labels, logits))\n"
     assert migrate_source(text, **options).text == text
+
+
+def test_an_override_that_is_no_longer_called_is_reported():
+    text = f"{IMPORT}class A(tf.layers.Dense):\n    def _eager_add_metric(self): pass\n"
+    findings = migrate_source(text, source_version="1.15").findings
+    assert [f.line for f in findings if (f.level, f.code) == ("check", "private-method")] == [3]
+
+
+def test_the_early_switch_to_eager_execution_is_kept():
+    text = f"{IMPORT}import tensorflow.contrib.eager as tfe\ntfe.enable_eager_execution()\n"
+    assert port_twice(text).endswith("tf.disable_v2_behavior()\ntf.enable_eager_execution()\n")
 
 
 def test_a_comprehension_does_not_hide_tensorflow():

@@ -33,6 +33,28 @@ class _OutputProjection(tf.nn.rnn_cell.RNNCell):
         return self._activation(_affine(output, self._size, True)), state
 
 
+class _InputEmbedding(tf.nn.rnn_cell.RNNCell):
+    """Look each input of a cell up in a table."""
+
+    def __init__(self, cell, embedding_classes, embedding_size, initializer=None, reuse=None):
+        super().__init__(_reuse=reuse, name="embedding_wrapper")
+        self._cell, self._initializer = cell, initializer
+        self._table_shape = embedding_classes, embedding_size
+
+    state_size = property(lambda self: self._cell.state_size)
+    output_size = property(lambda self: self._cell.output_size)
+
+    def zero_state(self, batch_size, dtype):
+        return self._cell.zero_state(batch_size, dtype)
+
+    def call(self, inputs, state):
+        start = self._initializer or tf.get_variable_scope().initializer
+        start = start or tf.random_uniform_initializer(-(3**0.5), 3**0.5)
+        dtype = tf.nest.flatten(state)[0].dtype
+        table = tf.get_variable("embedding", self._table_shape, dtype, start)
+        return self._cell(tf.gather(table, tf.reshape(inputs, [-1])), state)
+
+
 class _LSTMBlockCell(tf.nn.rnn_cell.LSTMCell):
     """The core cell, which has the weights and the numbers of contrib's LSTMBlockCell."""
 

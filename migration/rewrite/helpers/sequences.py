@@ -1,16 +1,6 @@
-"""The sequence losses and decoders of ``tf.nn.seq2seq`` and ``tf.contrib``."""
+"""The sequence losses of ``tf.nn.seq2seq`` and ``tf.contrib``."""
 
 import tensorflow.compat.v1 as tf
-
-
-def _unshared(cell):
-    """Copy an RNN cell, so that the copy gets weights of its own."""
-    import copy
-
-    graph = tf.get_default_graph()
-    shared = [tensor for op in graph.get_operations() for tensor in op.outputs]
-    shared += [graph, *tf.global_variables(), *tf.local_variables()]
-    return copy.deepcopy(cell, {id(item): item for item in shared})
 
 
 def _sequence_loss_by_example(
@@ -49,6 +39,8 @@ def _sequence_loss(
     weights,
     average_across_timesteps=True,
     average_across_batch=True,
+    sum_over_timesteps=False,
+    sum_over_batch=False,
     softmax_loss_function=None,
     name=None,
 ):
@@ -57,29 +49,40 @@ def _sequence_loss(
     rows = tf.reshape(logits, [-1, tf.shape(logits)[2]])
     losses = loss(labels=tf.reshape(targets, [-1]), logits=rows)
     losses = tf.reshape(losses, tf.shape(weights)) * weights
-    axes = [0] * bool(average_across_batch) + [1] * bool(average_across_timesteps)
+    if sum_over_timesteps or sum_over_batch:
+        if average_across_timesteps or average_across_batch:
+            raise ValueError("To sum over an axis, turn both averages off")
+        # Such a sum is still divided, by the number of weights that are not zero.
+        weights = tf.cast(tf.not_equal(weights, 0), losses.dtype)
+    axes = [0] * bool(average_across_batch or sum_over_batch)
+    axes += [1] * bool(average_across_timesteps or sum_over_timesteps)
     if axes:
         losses = tf.reduce_sum(losses, axes) / (tf.reduce_sum(weights, axes) + 1e-12)
     return tf.identity(losses, name=name)
 
 
-def _rnn_decoder(decoder_inputs, initial_state, cell, loop_function=None, scope=None):
-    """Unroll cell over a list of inputs, or over loop_function of its own last output."""
-    outputs, state = [], initial_state
-    with tf.variable_scope(scope or "rnn_decoder") as decoder_scope:
-        for step, step_input in enumerate(decoder_inputs):
-            if step and loop_function:
-                with tf.variable_scope("loop_function", reuse=True):
-                    step_input = loop_function(outputs[-1], step)
-            if step:
-                decoder_scope.reuse_variables()
-            output, state = cell(step_input, state)
-            outputs.append(output)
-    return outputs, state
-
-
-def _basic_rnn_seq2seq(encoder_inputs, decoder_inputs, cell, dtype="float32", scope=None):
-    """Encode with a copy of cell, and decode with cell from the encoder's last state."""
-    with tf.variable_scope(scope or "basic_rnn_seq2seq"):
-        _, state = tf.nn.static_rnn(_unshared(cell), encoder_inputs, dtype=dtype)
-        return _rnn_decoder(decoder_inputs, state, cell)
+def _model_with_buckets(
+    encoder_inputs,
+    decoder_inputs,
+    targets,
+    weights,
+    buckets,
+    seq2seq,
+    softmax_loss_function=None,
+    per_example_loss=False,
+    name=None,
+):
+    """Build one model for each pair of lengths, all on the same weights."""
+    if len(encoder_inputs) < buckets[-1][0] or min(len(targets), len(weights)) < buckets[-1][1]:
+        raise ValueError(
+            f"The inputs, targets or weights are shorter than the bucket {buckets[-1]}"
+        )
+    loss = _sequence_loss_by_example if per_example_loss else _legacy_sequence_loss
+    outputs, losses = [], []
+    for read, written in buckets:
+        with tf.variable_scope(tf.get_variable_scope(), reuse=bool(outputs) or None):
+            logits, _ = seq2seq(encoder_inputs[:read], decoder_inputs[:written])
+            wanted = targets[:written], weights[:written]
+            losses.append(loss(logits, *wanted, softmax_loss_function=softmax_loss_function))
+        outputs.append(logits)
+    return outputs, losses

@@ -1,0 +1,8 @@
+import tensorflow as tf
+
+tfe = tf.contrib.eager
+slope = tfe.Variable(0.0)
+
+
+def loss(x):
+    return tf.reduce_sum(tf.square(slope * x - 2.0))
