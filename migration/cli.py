@@ -31,8 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     results, others = run.collect(options.paths, options.output)
+    is_tree = len(options.paths) == 1 and options.paths[0].is_dir()
     project = run.migrate(
-        results, Options(options.source_version, options.target, options.python, options.keras)
+        results,
+        Options(options.source_version, options.target, options.python, options.keras),
+        run.Tree(options.paths[0], others) if is_tree else None,
     )
     if options.write:
         run.write_in_place(results, project)

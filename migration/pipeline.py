@@ -11,7 +11,7 @@ import libcst as cst
 from .analysis.survey import Survey
 from .catalog.api import V2
 from .planning.project import Options, Plan, Project
-from .results import Finding, Migration, MigrationError
+from .results import Finding, Migration, MigrationError, Port
 from .rewrite.context import Context
 from .rewrite.imports import ImportPorter
 from .rewrite.rewriter import Rewriter
@@ -100,6 +100,10 @@ def port(source: Source, survey: Survey, plan: Plan) -> Migration:
     located = {replace(finding, line=original_line(finding.line)): None for finding in findings}
     ordered = sorted(located, key=lambda finding: (finding.line, finding.column))
     packages = tuple(sorted(context.effects.packages))
+    if plan.helper_import:
+        helpers = (*context.effects.setups, *context.effects.helpers)
+        imported = tuple(name for name in helpers if not context.has_helper(name))
+        return Port(source.restore(ported), tuple(ordered), packages, imported)
     return Migration(source.restore(ported), tuple(ordered), packages)
 
 

@@ -84,3 +84,10 @@ class Migration:
 
 class MigrationError(ValueError):
     """The input cannot be ported. The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Port(Migration):
+    """A file's migration, and the helpers that it imports from its project's module."""
+
+    imported_helpers: tuple[str, ...] = ()

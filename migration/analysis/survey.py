@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..catalog import api, libraries
 from ..catalog.api import ANY_VERSION, COMPAT, OLD_VERSIONS, V2, Versions
 from . import evidence
 from .keras_era import KerasUse, keras_use
-from .names import Names
+from .names import Names, Reference
 from .shims import VersionTest
 
 _GRAPH_NAME = re.compile(
@@ -93,6 +93,8 @@ class Survey:
     sets_mode: bool = False
     own_members: set[str] = field(default_factory=set)  # the methods of its classes
     reads_function_names: bool = False
+    has_main_guard: bool = False
+    acts_on_import: bool = False
     restores: bool = False
     enables_eager: bool = False
     reuses_variables: bool = False
@@ -110,6 +112,13 @@ def common_versions(clues: Sequence[Clue]) -> Versions:
 
 def _outline(arm: Sequence[ast.stmt]) -> list[type]:
     return [type(statement) for statement in arm]
+
+
+def _is_action(line: ast.stmt, references: Mapping[ast.expr, Reference]) -> bool:
+    """Tell a statement that runs something from one that defines or sets something up."""
+    if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call):
+        return line.value.func not in references and "sys.path" not in ast.unparse(line.value.func)
+    return isinstance(line, ast.For | ast.While | ast.With)
 
 
 class _Surveyor(ast.NodeVisitor):
@@ -298,6 +307,9 @@ def survey(tree: ast.Module, text: str, names: Names) -> Survey:
     surveyor = _Surveyor(names)
     found, used = surveyor.run(tree), surveyor.used
     found.sets_mode = bool(used & _MODE_SWITCHES)
+    tests = (ast.unparse(line.test) for line in tree.body if isinstance(line, ast.If))
+    found.has_main_guard = any("'__main__'" in test for test in tests)
+    found.acts_on_import = any(_is_action(line, surveyor.references) for line in tree.body)
     found.restores |= bool(used & _RESTORING_NAMES)
     found.enables_eager = any(name.endswith(".enable_eager_execution") for name in used)
     found.has_sparse_gradients = bool(used & _SPARSE_GRADIENT_NAMES)

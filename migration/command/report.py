@@ -24,7 +24,8 @@ def diff(result: FileResult) -> str:
     if not result.migration or not result.is_changed:
         return ""
     before, after = (re.findall(r".*\n|.+", text) for text in (result.text, result.migration.text))
-    lines = difflib.unified_diff(before, after, printable(result.path), printable(result.path))
+    name = printable(result.path)
+    lines = difflib.unified_diff(before, after, name if before else "/dev/null", name)
     return "".join(
         line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
     )
@@ -50,11 +51,17 @@ def _place(result: FileResult, finding: Finding) -> str:
 
 def _next_steps(results: Sequence[FileResult]) -> list[str]:
     """Return what is left to do, the most pressing first."""
-    steps = []
+    steps: list[str] = []
     if failed := [result for result in results if result.error]:
         steps.append(f"Mend {failed[0].path} ({len(failed)} failed in all), and run the tool again")
     if packages := _packages(results):
         steps.append(f"Install what the ported code needs: pip install {' '.join(packages)}")
+    steps += _edits([result for result in results if result.is_reached])
+    unreached = _edits([result for result in results if not result.is_reached])
+    return steps + [f"{step}, which no entry point imports" for step in unreached]
+
+
+def _edits(results: Sequence[FileResult]) -> Iterator[str]:
     for level, verb in (("manual", "Edit by hand"), ("check", "Check")):
         places = defaultdict(list)
         for result in results:
@@ -63,14 +70,16 @@ def _next_steps(results: Sequence[FileResult]) -> list[str]:
                     places[finding.code].append(_place(result, finding))
         # The rare kinds come first: they take the least time, and are the easiest to overlook.
         for code, found in sorted(places.items(), key=lambda pair: len(pair[1])):
-            steps.append(f"{verb} {len(found)} of [{code}], starting at {found[0]}")
-    return steps
+            yield f"{verb} {len(found)} of [{code}], starting at {found[0]}"
 
 
 def _text_lines(results: Sequence[FileResult], project: Project, verb: str) -> Iterator[str]:
     levels: Counter[str] = Counter()
-    for result in results:
+    heading = ["In files that no entry point imports:"]
+    for result in sorted(results, key=lambda result: not result.is_reached):
         for finding in result.migration.findings if result.migration else ():
+            if heading and not result.is_reached:
+                yield heading.pop()
             levels[finding.level] += 1
             yield f"{_place(result, finding)}: {finding.level} [{finding.code}] {finding.message}"
         if result.backup:
@@ -102,6 +111,7 @@ def as_json(results: Sequence[FileResult], project: Project, with_diffs: bool) -
             "path": str(result.path),
             "changed": result.is_changed and not result.error,
             "error": result.error,
+            "reached": result.is_reached,
             "backup": result.backup and str(result.backup),
             "source_versions": result.plan and sorted(result.plan.versions),
             "target": result.plan and ("native" if result.plan.is_native else "compat"),

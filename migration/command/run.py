@@ -15,8 +15,10 @@ from typing import TypeVar
 from ..analysis.survey import PORTED_MARK, Survey
 from ..catalog.api import V0
 from ..pipeline import port
+from ..planning.helper_home import MODULE_SUFFIX, helper_home
 from ..planning.project import Options, Plan, Project
-from ..results import Migration, MigrationError
+from ..results import Migration, MigrationError, Port
+from ..rewrite import helper_module
 from ..source.notebook import Notebook
 from ..source.text import Source, read_source, room_to_recurse
 from . import files
@@ -34,11 +36,30 @@ class FileResult:
     plan: Plan | None = None
     migration: Migration | None = None
     error: str | None = None
+    is_reached: bool = True  # by the imports of the project's entry points
+    helpers_for: Path | None = None  # marks the module of helpers, with a file whose mode it takes
     backup: Path | None = None  # where --output put a different file that was in the way
 
     @property
     def is_changed(self) -> bool:
         return self.migration is not None and self.migration.text != self.text
+
+    @property
+    def imported_helpers(self) -> tuple[str, ...]:
+        return self.migration.imported_helpers if isinstance(self.migration, Port) else ()
+
+    @property
+    def model(self) -> Path:
+        """Return the file whose mode and owner this one is written with."""
+        return self.path if self.text or not self.helpers_for else self.helpers_for
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A project that is one folder, and its files that are not ported."""
+
+    root: Path
+    others: Sequence[FileResult]
 
 
 @contextmanager
@@ -91,8 +112,8 @@ def _key(result: FileResult) -> PurePath:
 
 
 @room_to_recurse()
-def migrate(results: Sequence[FileResult], options: Options) -> Project:
-    """Fill in each result's migration or error."""
+def migrate(results: list[FileResult], options: Options, tree: Tree | None = None) -> Project:
+    """Fill in each result's migration or error. A tree may gain the module of its helpers."""
     sources: dict[PurePath, Source] = {}
     notebooks: dict[Path, Notebook] = {}
     for result in _with_progress([result for result in results if not result.error], "reading"):
@@ -105,18 +126,51 @@ def migrate(results: Sequence[FileResult], options: Options) -> Project:
                 sources[_key(result)] = notebook.source
             else:
                 sources[_key(result)] = read_source(result.text)
-    project = Project(sources, options)
-    readable = [result for result in results if not result.error]
+    module = _helper_module(results, tree) if tree else None
+    if module:
+        sources.pop(_key(module), None)
+    project = Project(sources, options, _key(module) if module else None)
+    readable = [result for result in results if not result.error and result is not module]
+    reached = project.files_that_run()
     paths = [_key(result) for result in readable]
     jobs = [(sources[path], project.surveys[path], project.plan(path)) for path in paths]
     with _ports(jobs) as ports:
         for index, result in enumerate(_with_progress(readable, "porting")):
             with _recording_errors(result, "ported"):
                 result.plan, migration = jobs[index][2], ports[index]()
+                result.is_reached = paths[index] in reached or result.path in notebooks
                 if result.path in notebooks:
                     migration = notebooks[result.path].merge(migration)
                 result.migration = migration
+    if module:
+        _fill(module, results, project)
     return project
+
+
+def _helper_module(results: Sequence[FileResult], tree: Tree) -> FileResult | None:
+    """Return the module that an earlier run wrote, or a new one if the tree has room for it."""
+    for result in results:
+        is_named_so = result.path.stem.endswith(MODULE_SUFFIX) and not result.error
+        if is_named_so and result.text.lstrip("\ufeff").startswith(helper_module.OPENING):
+            return result
+    root = PurePath(os.path.abspath(tree.root))
+    home = helper_home(root, {_key(result) for result in (*results, *tree.others)})
+    if home is None or os.path.lexists(home):
+        return None
+    return FileResult(tree.root / home.relative_to(root), Path(home.relative_to(root)))
+
+
+def _fill(module: FileResult, results: list[FileResult], project: Project) -> None:
+    users = [result for result in results if result.imported_helpers]
+    names = {name for result in users for name in result.imported_helpers}
+    text = helper_module.with_helpers(
+        module.text, names, not project.uses_graph, bool(project.keras2_reason)
+    )
+    module.migration = Migration(text)
+    module.helpers_for = users[0].path if users else None
+    if users:
+        # It is written first, so that no file ever imports what is not there.
+        results[:] = [module, *(result for result in results if result is not module)]
 
 
 def _start_worker() -> None:
@@ -143,24 +197,30 @@ def _ports(jobs: list[tuple[Source, Survey, Plan]]) -> Iterator[list[Callable[[]
         pool.shutdown(cancel_futures=True)
 
 
+def _require_helpers(result: FileResult, results: Sequence[FileResult]) -> None:
+    if result.imported_helpers and results[0].error:
+        raise MigrationError(f"not written, since it needs {results[0].path}")
+
+
 def write_in_place(results: Sequence[FileResult], project: Project) -> None:
     for result in (result for result in results if result.is_changed):
         with _recording_errors(result, "written"):
-            if not result.path.stat().st_mode & stat.S_IWUSR:
+            if result.text and not result.path.stat().st_mode & stat.S_IWUSR:
                 raise MigrationError("cannot be written: it is read-only")
     pending = [result for result in results if result.is_changed and not result.error]
     # Porting removes the evidence of 0.12, which a later run needs for the files that are left.
     leaves_mark = project.versions == {V0} and any(result.error for result in results)
     for result in pending:
         assert result.migration
-        if leaves_mark and result.path.suffix.lower() != ".ipynb":
+        if leaves_mark and not result.helpers_for and result.path.suffix.lower() != ".ipynb":
             text = result.migration.text
             newline = "\r\n" if "\r\n" in text else "\n"
             text += newline * (not text.endswith("\n")) + PORTED_MARK + newline
             result.migration = replace(result.migration, text=text)
         with _recording_errors(result, "written"):
+            _require_helpers(result, results)
             data = result.migration.text.encode(result.encoding)
-            files.write(result.path.resolve(), data, like=result.path, keeps_owner=True)
+            files.write(result.path.resolve(), data, like=result.model, keeps_owner=True)
 
 
 def write_copy(results: Sequence[FileResult], output: Path) -> None:
@@ -168,9 +228,10 @@ def write_copy(results: Sequence[FileResult], output: Path) -> None:
     written: dict[Path, Path] = {}
     originals = {result.path.resolve() for result in results}
     for result in results:
-        if not result.path.is_file():
+        if not result.model.is_file():
             continue
         with _recording_errors(result, "written"):
+            _require_helpers(result, results)
             destination = output / result.relative
             if written.setdefault(destination, result.path) != result.path:
                 raise MigrationError(f"{destination} is already the port of {written[destination]}")
@@ -185,4 +246,4 @@ def write_copy(results: Sequence[FileResult], output: Path) -> None:
                 else result.path
             )
             result.backup = files.back_up(destination, unless=content)
-            files.write(destination, content, like=result.path)
+            files.write(destination, content, like=result.model)

@@ -1,5 +1,6 @@
 """Decide, from the surveys of all files, how each one is ported."""
 
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -10,7 +11,7 @@ from ..analysis.survey import Clue, Survey, common_versions
 from ..catalog.api import ANY_VERSION, V0, V1, V2, Versions
 from ..source.text import Source
 from .modules import Modules
-from .reach import reached_from
+from .reach import entry_points, reached_from
 
 CHOICES = {
     "source_version": ("auto", V0, V1, V2),
@@ -51,6 +52,14 @@ class Habits:
 
 
 @dataclass(frozen=True)
+class HelperImport:
+    """How one file reaches the module of its project's helpers."""
+
+    module: str
+    folder: tuple[str, ...] | None  # the way there from the file's own, unless Python looks there
+
+
+@dataclass(frozen=True)
 class Plan:
     """How one file is ported."""
 
@@ -65,6 +74,7 @@ class Plan:
     shared_names: frozenset[str]  # those that other modules take from it
     siblings: frozenset[str]  # the modules that it imports as only Python 2 could
     extends_path: bool  # for the sake of such imports, where they cannot be made relative
+    helper_import: HelperImport | None  # None if its helpers are written into it
 
     @property
     def uses_legacy_keras(self) -> bool:
@@ -97,8 +107,14 @@ def _habits(surveys: list[Survey]) -> Habits:
 class Project:
     """Files that are ported together, so that one's evidence serves the others."""
 
-    def __init__(self, sources: Mapping[PurePath, Source], options: Options) -> None:
+    def __init__(
+        self,
+        sources: Mapping[PurePath, Source],
+        options: Options,
+        helper_home: PurePath | None = None,
+    ) -> None:
         self._options = options
+        self._helper_home = helper_home
         self._modules = Modules(sources)
         self.surveys = {path: self._modules.survey(path) for path in sources}
         self._siblings = self._modules.siblings_imported(self.surveys)
@@ -120,7 +136,7 @@ class Project:
         )
         self._sets_mode = any(survey.sets_mode for survey in surveys)
         self._habits = _habits(surveys)
-        self._keras2_reason = self._choose_keras(surveys)
+        self.keras2_reason = self._choose_keras(surveys)
 
     def _find_eager_files(self) -> set[PurePath]:
         """Find the files that may be imported after another has turned eager execution on."""
@@ -198,6 +214,23 @@ class Project:
             return names
         return set() if V2 in versions else names - sys.stdlib_module_names - {"numpy", "scipy"}
 
+    def _helper_import(self, path: PurePath) -> HelperImport | None:
+        home, survey = self._helper_home, self.surveys[path]
+        if home is None or path.suffix.lower() == ".ipynb":
+            return None
+        # The module has one TensorFlow and one Keras, which a newer program may not share.
+        has_other_keras = self.keras2_reason and not self._follows_project(survey)
+        if has_other_keras or self._is_native(survey) == self.uses_graph:
+            return None
+        if path.parent == home.parent and home.with_name("__init__.py") not in self.surveys:
+            return HelperImport(home.stem, None)
+        return HelperImport(home.stem, PurePath(os.path.relpath(home.parent, path.parent)).parts)
+
+    def files_that_run(self) -> set[PurePath]:
+        """Return the entry points and all that they import; every file if there is none."""
+        starts = entry_points(self.surveys, self._imports)
+        return reached_from(starts, self._imports) if starts else set(self.surveys)
+
     def plan(self, path: PurePath) -> Plan:
         survey, python = self.surveys[path], self._python_of(self._modules.sources[path])
         versions, is_native = self._versions_of(survey), self._is_native(survey)
@@ -212,7 +245,7 @@ class Project:
         return Plan(
             versions=versions,
             is_native=is_native,
-            keras2_reason=self._keras2_reason if self._follows_project(survey) else None,
+            keras2_reason=self.keras2_reason if self._follows_project(survey) else None,
             disables_v2=not survey.sets_mode
             and path not in self._eager_files
             and (not is_native or (is_unswitched and versions != {V2})),
@@ -223,4 +256,5 @@ class Project:
             shared_names=frozenset(self._modules.shared_names[path]),
             siblings=frozenset(() if has_scripts else self._siblings_of(path, python, versions)),
             extends_path=has_scripts and path.stem == "__init__" and may_be_implicit,
+            helper_import=self._helper_import(path),
         )

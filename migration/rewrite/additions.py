@@ -7,7 +7,7 @@ import libcst as cst
 
 from ..analysis.tree import code_of
 from ..catalog import api
-from . import inlining
+from . import helper_module, inlining
 from .context import Context
 
 _PRAGMA = "# optzoo-migrate: from=2"
@@ -23,7 +23,7 @@ _BLANK = cst.EmptyLine(indent=False)
 
 
 def helper_statements(context: Context) -> list[cst.BaseStatement]:
-    """Return the definitions of the local functions that the ported file needs."""
+    """Return the definitions, or the imports, of the helpers that the ported file needs."""
     effects, plan = context.effects, context.plan
     for node, reference in context.bindings.references.items():
         if _BROKEN_IN_SLIM.match(reference.name):
@@ -41,13 +41,20 @@ def helper_statements(context: Context) -> list[cst.BaseStatement]:
         # Every helper that wants plain TensorFlow uses only what compat.v1 has too.
         return code_of(context.spell(context.root if module == "tf" else module))
 
+    setups = [f"{context.helper_name(name)}()" for name in effects.setups]
+    if plan.helper_import:
+        used = (
+            name for name in (*effects.setups, *effects.helpers) if not context.has_helper(name)
+        )
+        local_names = {name: context.helper_name(name) for name in used}
+        lines = helper_module.import_lines(plan.helper_import, local_names) if local_names else []
+        return [cst.parse_statement(line) for line in (*lines, *setups)]
     sources = [
         inlining.source_of(name, context.helper_name, spell)
         for name in names
         if not context.has_helper(name)
     ]
-    sources += [f"{context.helper_name(name)}()" for name in effects.setups]
-    statements = map(cst.parse_statement, sources)
+    statements = map(cst.parse_statement, (*sources, *setups))
     return [statement.with_changes(leading_lines=[_BLANK] * 2) for statement in statements]
 
 
@@ -80,12 +87,16 @@ def with_additions(
     if helpers:
         found = (i for i, line in enumerate(body) if _starts_like(line, _FRAMEWORK_IMPORT))
         start = _past(body, next(found, top), _IMPORT)
-        if not any(isinstance(helper, cst.SimpleStatementLine) for helper in helpers):
+        is_imported = bool(context.plan.helper_import)
+        if context.effects.helpers and (is_imported or not context.effects.setups):
             # Code above TensorFlow's import may already call a helper that has no need of it.
             names = "|".join(map(context.helper_name, context.effects.helpers))
             users = (i for i in range(start) if re.search(rf"\b({names})\b", code_of(body[i])))
             start = next(users, start)
-        if start < len(body):
+        if is_imported:
+            above = {code_of(line).strip() for line in body[:start]}
+            helpers = [line for line in helpers if code_of(line).strip() not in above]
+        elif start < len(body):
             lines = list(getattr(body[start], "leading_lines", ()))
             blanks = sum(not line.comment for line in lines[:2])
             body[start] = body[start].with_changes(leading_lines=[_BLANK] * (2 - blanks) + lines)

@@ -1,5 +1,6 @@
 """What the rules know about the file, and how they name things and report."""
 
+import ast
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ from ..analysis.tree import Tree, dotted
 from ..analysis.values import Values
 from ..catalog import api, libraries
 from ..catalog.api import COMPAT, V2, Versions
+from ..planning.helper_home import MODULE_SUFFIX
 from ..planning.project import Plan
 from ..results import Code, Level
 from ..source import python2
@@ -81,6 +83,14 @@ class Context:
             and (helper := helpers().get(node.name.value.removesuffix("_ported")))
             and (node.get_docstring() or "").partition("\n")[0] == helper.summary
         }
+        self._present_helpers = {
+            node.name.value.removesuffix("_ported"): node.name.value for node in self.helper_nodes
+        } | {
+            alias.name: alias.asname or alias.name
+            for node in outline.body
+            if isinstance(node, ast.ImportFrom) and (node.module or "").endswith(MODULE_SUFFIX)
+            for alias in node.names
+        }
         self.bindings.forget_within(self.helper_nodes)
         self.has_classic_division = plan.is_python2 and not has_true_division
         self.may_have_classic_division = plan.may_be_python2 and not has_true_division
@@ -112,13 +122,12 @@ class Context:
             self.report(node, "changed", code, message)
 
     def has_helper(self, name: str) -> bool:
-        """Tell whether an earlier run wrote a helper into this file."""
-        return any(node.name.value.removesuffix("_ported") == name for node in self.helper_nodes)
+        """Tell whether an earlier run wrote a helper, or its import, into this file."""
+        return name in self._present_helpers
 
     def helper_name(self, name: str) -> str:
-        is_own = any(node.name.value == name for node in self.helper_nodes)
-        is_taken = name in self.tree.bound_names and not is_own
-        return f"{name}_ported" if is_taken else name
+        fresh = f"{name}_ported" if name in self.tree.bound_names else name
+        return self._present_helpers.get(name, fresh)
 
     def versions_at(self, node: cst.CSTNode) -> Versions:
         """Return the file's versions or, inside a version shim, the branch's own."""

@@ -1,6 +1,6 @@
 import tensorflow as tf
+from tensorflow.contrib.eager.python import tfe
 
-tfe = tf.contrib.eager
 slope = tfe.Variable(0.0)
 
 
