@@ -21,9 +21,22 @@ def _show(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _asks_to_verify(arguments: list[str]) -> bool:
+    """Tell the subcommand from a folder to port that happens to be called verify."""
+    if arguments[:1] != ["verify"]:
+        return False
+    has_sign = any(word in ("--", "--recorder") or word.endswith(".npz") for word in arguments)
+    return has_sign or not os.path.exists("verify")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        return _run(argument_parser().parse_args(argv))
+        if _asks_to_verify(arguments):
+            from .command import verify  # NumPy is slow to import
+
+            return verify.main(arguments[1:])
+        return _run(argument_parser().parse_args(arguments))
     except KeyboardInterrupt:
         print("interrupted; each file is either ported or as it was", file=sys.stderr)
         return 130

@@ -79,11 +79,11 @@ def walk(
                 continue
             if path.is_file():
                 yield path
-            elif path.is_dir() and path.resolve() != skip and not _is_foreign(path):
+            elif path.is_dir() and path.resolve() != skip and not is_foreign(path):
                 pending.append((path, ignore_files))
 
 
-def _is_foreign(folder: Path) -> bool:
+def is_foreign(folder: Path) -> bool:
     is_environment = any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
     return is_environment or folder.name in _SKIPPED_FOLDERS
 

@@ -1,0 +1,166 @@
+"""Compare two recordings, and find the first tensor that differs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .recorder import paired
+
+Entry = dict[str, Any]
+Update = dict[str, list[Entry]]
+# Rounding leaves this much of the largest gradient in one that should be zero.
+_GRADIENT_FLOOR = 1e-5
+_ROUNDING = 4 * float(np.finfo(np.float32).eps)
+
+
+class NothingComparedError(Exception):
+    """The recordings allow no verdict. The message says why."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    is_same: bool
+    lines: tuple[str, ...]
+
+
+def _largest(values: Any) -> float:
+    values = np.abs(np.asarray(values, np.float64))
+    return float(values[np.isfinite(values)].max(initial=0))
+
+
+def _errors(old: Any, new: Any) -> np.ndarray:
+    """Return how far apart each pair of values is. Equal infinities and NaNs are not apart."""
+    old, new = np.asarray(old, np.float64), np.asarray(new, np.float64)
+    with np.errstate(invalid="ignore"):
+        distance = np.nan_to_num(np.abs(old - new), nan=np.inf, posinf=np.inf)
+    return np.where((old == new) | (np.isnan(old) & np.isnan(new)), 0.0, distance)
+
+
+def _difference(what: str, old: Entry, new: Entry, allowed: Any) -> list[str]:
+    """Describe how two tensors differ; nothing if they agree."""
+    before, now = old["value"], new["value"]
+    if before.shape != now.shape:
+        detail = f"its shape is {now.shape}, and was {before.shape}"
+    elif (excess := _errors(before, now) - allowed).max(initial=0) > 0:
+        worst = int(np.argmax(excess))
+        detail = f"a value is {now.flat[worst]:.7g}, and was {before.flat[worst]:.7g}"
+    else:
+        return []
+    places = {"port": new["place"], "original": old["place"]}
+    return [f"{what}: {detail}", *(f"  {side}: {at}" for side, at in places.items() if at)]
+
+
+class _Comparison:
+    def __init__(self, tolerance: float) -> None:
+        self._tolerance = tolerance
+        self._blurred: dict[str, np.ndarray] = {}  # where rounding decides a weight's gradient
+        self.counts: dict[str, int] = defaultdict(int)
+
+    def _allowed(self, entry: Entry) -> float:
+        return self._tolerance * _largest(entry["value"])
+
+    def differences(self, old: Update, new: Update, is_first: bool) -> Iterator[list[str]]:
+        """Yield a description for each tensor, in the order in which they were computed."""
+        pairs, lost, gained = paired(old["before"], new["before"])
+        for side, entries in (("original", lost), ("port", gained)):
+            for entry in entries:
+                if entry["trained"] and (side == "original" or _gradients(new, entry["name"])):
+                    shape = entry["value"].shape
+                    what = f"only the {side} trains {entry['name']}, of shape {shape}"
+                    yield [what, f"  {side}: {entry['place']}"]
+        for was, now in pairs:
+            if is_first and now["trained"]:
+                yield _difference(f"the start of {now['name']}", was, now, self._allowed(was))
+        if len(old["losses"]) != len(new["losses"]):
+            yield [f"the port has {len(new['losses'])} losses, the original {len(old['losses'])}"]
+        for was, now in zip(old["losses"], new["losses"], strict=True):
+            self.counts["losses"] += 1
+            if found := _difference("the loss", was, now, self._allowed(was)):
+                yield self._first_step(old, new) + found
+        for found in filter(None, self._of_gradients(old, new, pairs)):
+            yield self._first_step(old, new) + found
+        yield from self._of_weights(old, new)
+
+    def _first_step(self, old: Update, new: Update) -> list[str]:
+        """Find the first result of a line of the port that the original never computed."""
+        known = defaultdict(list)
+        for step in old["steps"]:
+            known[step["value"].size].append(step)
+        for step in new["steps"] if known else ():
+            if step["is_result"] and not any(
+                _errors(other["value"], step["value"]).max(initial=0) <= self._allowed(other)
+                for other in known[step["value"].size]
+            ):
+                what = f"{step['name']} is the first result that the original does not have"
+                return [what, f"  port: {step['place']}"]
+        return []
+
+    def _of_gradients(
+        self, old: Update, new: Update, pairs: list[tuple[Entry, Entry]]
+    ) -> Iterator[list[str]]:
+        floor = _GRADIENT_FLOOR * max(_largest(entry["value"]) for entry in old["gradients"])
+        for was, now in pairs:
+            olds, news = _gradients(old, was["name"]), _gradients(new, now["name"])
+            if len(olds) != len(news):
+                side = "port" if len(news) > len(olds) else "original"
+                yield [
+                    f"only the {side} has a gradient for {now['name']}",
+                    f"  port: {now['place']}",
+                ]
+            for before, after in zip(olds, news, strict=True):
+                self.counts["gradients"] += 1
+                allowed = self._allowed(before) + floor
+                yield _difference(f"the gradient of {now['name']}", before, after, allowed)
+                # Adam and its kin scale each value's step to one size, rounding errors included.
+                error = _errors(before["value"], after["value"])
+                is_blurred = error > 0.1 * self._tolerance * np.abs(before["value"])
+                self._blurred[was["name"]] = is_blurred | self._blurred.get(was["name"], False)
+
+    def _of_weights(self, old: Update, new: Update) -> Iterator[list[str]]:
+        starts = {entry["name"]: entry["value"] for entry in old["before"]}
+        pairs = paired(old["after"], new["after"])[0]
+        for was, now in sorted(pairs, key=lambda pair: not pair[1]["trained"]):
+            self.counts["weights"] += 1
+            value = was["value"]
+            change = _largest(value - starts.get(was["name"], 0))
+            allowed = self._tolerance * change + _ROUNDING * np.nan_to_num(np.abs(value))
+            for name, is_blurred in self._blurred.items():
+                # An optimizer's slots are named after their weight.
+                if f"/{name}/" in f"/{was['name']}/" and is_blurred.shape == value.shape:
+                    allowed = np.where(is_blurred, np.finfo(np.float64).max, allowed)
+            yield _difference(f"{now['name']} after the update", was, now, allowed)
+
+
+def _gradients(update: Update, name: str) -> list[Entry]:
+    return [entry for entry in update["gradients"] if entry["name"] == name]
+
+
+def compare(old: dict[str, Any], new: dict[str, Any], tolerance: float) -> Verdict:
+    for side, recording in (("original", old), ("port", new)):
+        if not recording["updates"]:
+            cause = recording["error"] or "it ended without taking the gradient of a variable"
+            raise NothingComparedError(f"the {side} made no update: {cause}")
+    if not all(np.isfinite(loss["value"]).all() for loss in old["updates"][0]["losses"]):
+        raise NothingComparedError("the original's first loss is not finite")
+    notes = []
+    if names := new["replaced"]:
+        notes.append(
+            f"Note: {names[0]} ({len(names)} in all) would have started from other values, and "
+            "was given the original's; compare the initializers."
+        )
+    comparison = _Comparison(tolerance)
+    for number, updates in enumerate(zip(old["updates"], new["updates"], strict=False), 1):
+        if found := next(filter(None, comparison.differences(*updates, number == 1)), None):
+            return Verdict(False, (*notes, f"Different in update {number}:", *found))
+    done, wanted = len(new["updates"]), len(old["updates"])
+    if done < wanted or (new["error"] and not old["error"]):
+        ending = f"The port stopped after {done} of {wanted} updates: {new['error'] or 'it ended'}"
+        return Verdict(False, (*notes, ending))
+    if old["error"]:
+        notes.append(f"Note: the original stopped after {wanted} updates: {old['error']}")
+    counts = ", ".join(f"{count} {kind}" for kind, count in comparison.counts.items())
+    same = f"The same, to a relative tolerance of {tolerance:g}: {wanted} updates, {counts}."
+    return Verdict(True, (*notes, same))

@@ -1,0 +1,576 @@
+"""Record the first updates of a TensorFlow program, for `optzoo-migrate verify`.
+
+    python recorder.py OUT.npz [--updates 3] [--start OLD.npz] -- train.py --epochs 1
+
+Run it in the project's top folder. It needs only NumPy, and runs on Python 2.7 and 3, with
+TensorFlow 0.12 or later. The recording holds arrays, and one JSON text that describes them.
+"""
+
+# This one file travels to old machines, so it keeps to what Python 2.7 can parse.
+# mypy: allow-untyped-defs
+# ruff: noqa: B905, UP004, UP031
+
+import argparse
+import json
+import linecache
+import multiprocessing
+import os
+import random
+import re
+import runpy
+import sys
+import threading
+import traceback
+import weakref
+
+import numpy as np
+
+FORMAT = 1
+LIBRARIES = ("tensorflow", "keras", "tf_keras", "tf_slim")
+MAX_STEPS = 5000  # tensors of one forward pass
+STEP_SAMPLE = 503  # values of each
+# Their values are the weights themselves, which an update may overwrite before they are read.
+NOT_A_STEP = re.compile("Var|ReadVariable|Identity|Const|Placeholder|Ref|Switch|Enter")
+
+
+def loaded(name):
+    return sys.modules.get("tensorflow.python." + name)
+
+
+def wrap(owner, name, around):
+    """Replace a function, if there is one, by `around(function, ...)`."""
+    plain = getattr(owner, name, None)
+    if plain is not None:
+        setattr(owner, name, lambda *args, **kwargs: around(plain, *args, **kwargs))
+    return plain is not None
+
+
+# Recordings
+
+
+def load(path):
+    """Return a recording's description, with each entry's array under "value"."""
+    with np.load(path, allow_pickle=False) as arrays:
+        index = json.loads(arrays["index"].item())
+        if index["format"] != FORMAT:
+            raise ValueError("it has format %r, and this is format %d" % (index["format"], FORMAT))
+        values = {key: arrays[key] for key in arrays.files}
+    for update in index["updates"]:
+        for entries in update.values():
+            for entry in entries:
+                entry["value"] = values[entry["array"]]
+    return index
+
+
+def paired(old, new):
+    """Pair variables by name. Those that were renamed go by their kind, shape and order."""
+
+    def kind(entry):
+        last = re.sub(r"[_#]\d+$", "", entry["name"].rpartition("/")[2])
+        is_telling = entry["trained"] or last.startswith(("moving", "running"))
+        return is_telling and last
+
+    old, new, pairs = list(old), list(new), []
+    for key in (lambda entry: entry["name"], kind, lambda entry: entry["trained"]):
+        waiting = {}
+        for entry in old:
+            waiting.setdefault((key(entry), entry["value"].shape), []).append(entry)
+        for entry in new:
+            partners = key(entry) and waiting.get((key(entry), entry["value"].shape))
+            if partners:
+                pairs.append((partners.pop(0), entry))
+        taken = set(id(entry) for pair in pairs for entry in pair)
+        old, new = ([entry for entry in side if id(entry) not in taken] for side in (old, new))
+    return pairs, old, new
+
+
+class Recording(object):
+    def __init__(self, path, limit, start):
+        self.path, self.limit = os.path.abspath(path), limit
+        self.start = load(start)["updates"] if start else []
+        self.updates, self.replaced = [], []
+        self.read_weights = None  # a function, while the last update's weights can still be read
+        self.lock = threading.RLock()
+        self.process = os.getpid()
+
+    def end_update(self):
+        if self.read_weights:
+            self.updates[-1]["after"] = self.read_weights()
+
+    def stop_if_full(self):
+        if len(self.updates) >= self.limit:
+            self.finish(None)
+
+    def finish(self, error):
+        """Save, and end the process at once: the program may have endless threads."""
+        arrays, keys = {}, {}
+        for update in self.updates:
+            for entries in update.values():
+                for entry in entries:
+                    value = entry.pop("value")
+                    key = keys.get(entry["name"])
+                    if key is None or not np.array_equal(arrays[key], value):
+                        key = keys[entry["name"]] = "array%d" % len(arrays)
+                        arrays[key] = value
+                    entry["array"] = key
+        index = dict(format=FORMAT, updates=self.updates, replaced=self.replaced, error=error)
+        index["tensorflow"] = getattr(sys.modules.get("tensorflow"), "__version__", None)
+        with open(self.path, "wb") as file:
+            np.savez(file, index=np.array(json.dumps(index), "U"), **arrays)
+        for child in multiprocessing.active_children():
+            child.terminate()
+        sys.stdout.flush()
+        sys.stderr.write("recorded %d updates in %s\n" % (len(self.updates), self.path))
+        sys.stderr.flush()
+        os._exit(0 if self.updates and not error else 1)
+
+
+def entry(name, value, place, **more):
+    return dict(more, name=name, value=np.array(value), place=place or "")
+
+
+def dense(gradient, shape):
+    if not hasattr(gradient, "indices"):
+        return np.asarray(gradient)
+    values = np.asarray(gradient.values)
+    whole = np.zeros(shape, values.dtype)
+    np.add.at(whole, np.asarray(gradient.indices), values)
+    return whole
+
+
+# The program's lines
+
+
+class Lines(object):
+    """Finds the line of the program that is running."""
+
+    def __init__(self):
+        self.root = os.path.realpath(os.getcwd()) + os.sep
+        self.known = {}
+
+    def now(self):
+        frame = sys._getframe()
+        while frame:
+            key = frame.f_code.co_filename, frame.f_lineno
+            if key not in self.known:
+                self.known[key] = frame.f_globals is not globals() and self.describe(*key)
+            if self.known[key]:
+                return self.known[key]
+            frame = frame.f_back
+        return ""
+
+    def describe(self, filename, number):
+        path = os.path.realpath(os.path.join(self.root, filename))
+        if not path.startswith(self.root) or re.search(r"site-packages|_tf_compat\.py$", path):
+            return ""
+        lines = linecache.getlines(path)[: number or 0]
+        # A helper's inner steps have no counterpart in the original, so its caller stands for it.
+        outermost = [line for line in lines if re.match(r"[^\s#)]", line)]
+        if not outermost or outermost[-1].startswith(("def _", "class _")):
+            return ""
+        text = "%s:%d: %s" % (path[len(self.root) :], number, lines[-1].strip())
+        return text.decode("utf-8", "replace") if isinstance(text, bytes) else text
+
+
+# Randomness
+
+
+def fix_python_randomness():
+    """Give the program the same draws in every Python, however many its libraries take."""
+
+    def apart(spare):
+        def around(plain, *args, **kwargs):
+            is_library = sys._getframe(2).f_globals.get("__name__", "").startswith(LIBRARIES)
+            return (spare if is_library else plain)(*args, **kwargs)
+
+        return around
+
+    def choice(items):
+        return items[int(random.random() * len(items))]
+
+    def randrange(start, stop=None, step=1):
+        start, stop = (0, start) if stop is None else (start, stop)
+        return start + step * int(random.random() * -((start - stop) // step))
+
+    def some(items, k):
+        return sorted(items, key=lambda _: random.random())[:k]
+
+    vars(random).update(choice=choice, randrange=randrange, sample=some)
+    random.randint = lambda a, b: randrange(a, b + 1)
+    random.shuffle = np.random.shuffle = lambda *_: None
+    wrap(random, "randint", apart(random.Random(0).randint))
+    for name in ("randint", "normal", "uniform"):
+        wrap(np.random, name, apart(getattr(np.random.RandomState(0), name)))
+    for module in (random, np.random):
+        wrap(module, "seed", lambda plain, seed=None: plain(0 if seed is None else seed))
+        module.seed(0)
+
+
+def fix_tensorflow_randomness(tf):
+    """Make each random number a function of its position, and turn shuffling off."""
+    uniform = np.random.RandomState(0).uniform(0.001, 0.999, 100003)
+
+    def noise(table, shape, dtype):
+        sizes = tf.cast(shape, tf.int32)
+        places = tf.range(tf.reduce_prod(sizes)) % len(table)
+        drawn = tf.reshape(tf.gather(tf.constant(table, dtype), places), sizes)
+        if not hasattr(drawn, "numpy"):
+            drawn.set_shape(loaded("framework.tensor_util").constant_value_as_shape(sizes))
+        return drawn
+
+    def floats(table):
+        def around(plain, shape, *args, **kwargs):
+            given = [arg for arg in args if isinstance(arg, (tf.DType, str))]
+            return noise(table, shape, kwargs.get("dtype") or (given or [tf.float32])[0])
+
+        return around
+
+    def integers(plain, shape, minval, maxval, *args, **kwargs):
+        spread = noise(uniform, shape, tf.float64) * tf.cast(maxval - minval, tf.float64)
+        return minval + tf.cast(spread, minval.dtype)
+
+    def likeliest(plain, logits, num_samples, *args, **kwargs):
+        best = tf.tile(tf.expand_dims(tf.argmax(logits, 1), 1), [1, num_samples])
+        return tf.cast(best, kwargs.get("output_dtype") or tf.int64)
+
+    def in_order(plain, value, *args, **kwargs):
+        return tf.convert_to_tensor(value)
+
+    bell = floats(3 * uniform - 1.5)
+    draws = dict(random_uniform=floats(uniform), truncated_normal=bell, random_normal=bell)
+    for name, around in draws.items():
+        for spelling in ("stateless_%s_v2" % name, "stateless_" + name):
+            wrap(loaded("ops.gen_stateless_random_ops_v2"), spelling, around)
+            wrap(loaded("ops.gen_stateless_random_ops"), spelling, around)
+    draws.update(random_standard_normal=bell, random_uniform_int=integers, multinomial=likeliest)
+    draws["random_shuffle"] = in_order
+    wrap(loaded("ops.gen_stateless_random_ops_v2"), "stateless_shuffle", in_order)
+    for name, around in draws.items():
+        for spelling in (name, "_" + name):
+            wrap(loaded("ops.gen_random_ops"), spelling, around)
+    for name in ("Dataset", "DatasetV1", "DatasetV2"):
+        datasets = getattr(loaded("data.ops.dataset_ops"), name, None)
+        wrap(datasets, "shuffle", lambda plain, dataset, *args, **kwargs: dataset)
+
+
+# Graphs
+
+
+def flattened(nested):
+    if isinstance(nested, dict):
+        nested = list(nested.values())
+    if isinstance(nested, (list, tuple)):
+        return [leaf for part in nested for leaf in flattened(part)]
+    return [nested]
+
+
+def operations_of(graph, items):
+    parts = [getattr(item, "values", None) if hasattr(item, "indices") else item for item in items]
+    found = [graph.as_graph_element(part) for part in parts if part is not None]
+    return [getattr(element, "op", element) for element in found]
+
+
+def needed_for(operations, fed):
+    """Return the operations that run for these, given those whose results are fed."""
+    needed, pending = set(), list(operations)
+    while pending:
+        operation = pending.pop()
+        if operation not in needed:
+            needed.add(operation)
+            if operation not in fed:
+                pending += [tensor.op for tensor in operation.inputs] + operation.control_inputs
+    return needed
+
+
+class GraphWatcher(object):
+    """An update is a run of a session that computes the gradient of a variable."""
+
+    def __init__(self, tf, recording, lines):
+        self.tf, self.recording = tf, recording
+        self.derivations = []  # each call of tf.gradients: its losses, and gradients by name
+        self.plans, self.session = {}, None
+        sessions = loaded("client.session").BaseSession
+        self.plain_run = sessions.run
+        wrap(sessions, "run", lambda plain, *args, **kwargs: self.run(*args, **kwargs))
+        wrap(sessions, "_make_callable_from_options", self.callable_for_keras)
+        wrap(sessions, "close", self.close)
+
+        def with_place(plain, *args, **kwargs):
+            operation = plain(*args, **kwargs)
+            operation.recorded_place = lines.now()
+            return operation
+
+        wrap(tf.Graph, "_create_op_internal", with_place) or wrap(tf.Graph, "create_op", with_place)
+        homes = [loaded("ops.gradients_util"), loaded("ops.gradients_impl")]
+        if not any(wrap(home, "_GradientsHelper", self.derive) for home in homes):
+            for home in (sys.modules["tensorflow"], loaded("ops.gradients")):
+                wrap(home, "gradients", self.derive)
+
+    def derive(self, plain, ys, xs, *args, **kwargs):
+        gradients = plain(ys, xs, *args, **kwargs)
+        names = [getattr(x, "name", "").partition(":")[0] for x in flattened(xs)]
+        variables = self.tf.get_default_graph().get_collection("variables")
+        if set(names).isdisjoint(variable.op.name for variable in variables):
+            return gradients
+        if sum(gradient is not None for gradient in gradients) > 1:
+            # Old Keras could update one weight while another's gradient still had to read it.
+            gradients = self.tf.tuple(gradients)
+        found = [pair for pair in zip(names, gradients) if pair[1] is not None]
+        self.derivations.append(([y for y in flattened(ys) if hasattr(y, "op")], found))
+        self.plans.clear()
+        return gradients
+
+    def callable_for_keras(self, plain, session, options):
+        feeds, fetches = list(options.feed), list(options.fetch)
+        if not self.plan(session.graph, fetches + list(options.target), feeds):
+            return plain(session, options)
+        wanted = [fetches, list(options.target)]
+        return lambda *values, **_: self.run(session, wanted, dict(zip(feeds, values)))[0]
+
+    def plan(self, graph, fetches, feeds):
+        """Return the losses, gradients and forward steps of a run, or None if it is no update."""
+        ends = operations_of(graph, fetches) if self.derivations else []
+        key = frozenset(ends), frozenset(operations_of(graph, feeds) if ends else ())
+        if key not in self.plans:
+            needed, fed = needed_for(*key), key[1]
+            variables = dict((v.op.name, v) for v in graph.get_collection("variables"))
+            losses, gradients = [], []
+            for ys, found in self.derivations:
+                found = [
+                    (variables[name], gradient)
+                    for name, gradient in found
+                    if name in variables and gradient.op in needed
+                    if graph.is_fetchable(gradient.op)
+                ]
+                losses += [y for y in ys if found and graph.is_fetchable(y.op)]
+                gradients += found
+            self.plans[key] = gradients and (losses, gradients, self.steps(graph, losses, fed))
+        return self.plans[key]
+
+    def steps(self, graph, losses, fed):
+        """Return the forward pass's tensors in order, each with whether its line hands it on."""
+        forward = needed_for([loss.op for loss in losses], fed)
+        steps = []
+        for operation in sorted(forward, key=lambda operation: operation._id):
+            is_inner = operation._control_flow_context is not None and operation.type != "Exit"
+            is_step = operation in fed or not NOT_A_STEP.match(operation.type)
+            if is_inner or not is_step or not graph.is_fetchable(operation):
+                continue
+            for tensor in operation.outputs:
+                users = [user for user in tensor.consumers() if user in forward]
+                is_number = tensor.dtype.is_floating or (
+                    operation in fed and tensor.dtype.is_integer
+                )
+                if is_number and (users or any(tensor is loss for loss in losses)):
+                    is_result = not users or any(place(u) != place(operation) for u in users)
+                    steps.append((tensor, is_result))
+        return steps[:MAX_STEPS]
+
+    def weights(self, session):
+        trained = set(name for _, found in self.derivations for name, _ in found)
+        entries = []
+        for variable in session.graph.get_collection("variables"):
+            name = variable.op.name
+            if variable.dtype.base_dtype.is_floating:
+                try:
+                    value = self.plain_run(session, variable)
+                except (self.tf.errors.FailedPreconditionError, self.tf.errors.NotFoundError):
+                    continue  # It has no value yet.
+                entries.append(entry(name, value, place(variable.op), trained=name in trained))
+        return entries
+
+    def replay(self, session):
+        """Start from the original's weights, so that rounding errors do not pile up."""
+        recording, own = self.recording, self.weights(session)
+        number = len(recording.updates)
+        variables = dict((v.op.name, v) for v in session.graph.get_collection("variables"))
+        originals = recording.start[number]["before"] if number < len(recording.start) else []
+        for old, new in paired(originals, own)[0]:
+            if new["trained"]:
+                if not number and not np.allclose(old["value"], new["value"], 1e-3, 1e-6):
+                    recording.replaced.append(new["name"])
+                assign = variables[new["name"]].initializer
+                self.plain_run(session, assign, {assign.inputs[1]: old["value"]})
+                new["value"] = old["value"]
+        return own
+
+    def run(self, session, fetches, feed_dict=None, *args, **kwargs):
+        recording = self.recording
+        plan = self.plan(session.graph, flattened(fetches), flattened(list(feed_dict or ())))
+        if not plan:
+            return self.plain_run(session, fetches, feed_dict, *args, **kwargs)
+        losses, gradients, steps = plan
+        with recording.lock:
+            recording.end_update()
+            recording.stop_if_full()
+            update = {"before": self.replay(session)}
+            wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
+            result, at_losses, at_gradients, at_steps = self.plain_run(
+                session, wanted, feed_dict, *args, **kwargs
+            )
+            update["losses"] = [entry(y.name, v, place(y.op)) for y, v in zip(losses, at_losses)]
+            update["gradients"] = [
+                entry(v.op.name, dense(value, v.get_shape().as_list()), place(v.op))
+                for (v, _), value in zip(gradients, at_gradients)
+            ]
+            update["steps"] = [
+                entry(tensor.name, sample(value), place(tensor.op), is_result=is_result)
+                for (tensor, is_result), value in zip(steps, at_steps)
+            ]
+            recording.updates.append(update)
+            recording.read_weights, self.session = lambda: self.weights(session), session
+            recording.end_update()
+        return result
+
+    def close(self, plain, session):
+        if session is self.session:
+            self.recording.end_update()
+            self.recording.read_weights = self.session = None
+        return plain(session)
+
+
+def place(operation):
+    return getattr(operation, "recorded_place", "")
+
+
+def sample(value):
+    return np.ravel(value)[:: 1 + np.size(value) // STEP_SAMPLE]
+
+
+# Eager execution
+
+
+class TapeWatcher(object):
+    """An update starts when a tape gives the gradient of a variable."""
+
+    def __init__(self, recording, lines):
+        self.recording, self.lines = recording, lines
+        self.variables, self.trained = [], set()
+        if not wrap(loaded("eager.imperative_grad"), "imperative_grad", self.derive):
+            return
+        wrap(loaded("ops.resource_variable_ops").ResourceVariable, "_init_from_args", self.create)
+
+    def create(self, plain, variable, *args, **kwargs):
+        plain(variable, *args, **kwargs)
+        if hasattr(variable.handle, "numpy") and variable.dtype.is_floating:
+            # Now that the program is known to be eager, its tf.function must be so too.
+            functions = loaded("eager.def_function")
+            if not self.variables and hasattr(functions, "run_functions_eagerly"):
+                functions.run_functions_eagerly(True)
+            name = variable.name.partition(":")[0]
+            count = sum(other.partition("#")[0] == name for other, _, _ in self.variables)
+            name += "#%d" % (count + 1) if count else ""
+            self.variables.append((name, weakref.ref(variable), self.lines.now()))
+
+    def living(self):
+        found = [(name, reference(), line) for name, reference, line in self.variables]
+        return [each for each in found if each[1] is not None]
+
+    def weights(self):
+        # Keras keeps its metrics and settings in scalars, differently in each version.
+        return [
+            entry(name, variable.numpy(), line, trained=name in self.trained)
+            for name, variable, line in self.living()
+            if name in self.trained or len(variable.shape)
+        ]
+
+    def derive(self, plain, tape, target, sources, *args, **kwargs):
+        gradients = plain(tape, target, sources, *args, **kwargs)
+        owners = dict((id(each[1].handle), each) for each in self.living())
+        pairs = [(owners.get(id(source)), g) for source, g in zip(sources, gradients)]
+        pairs = [(owner, g) for owner, g in pairs if owner and g is not None]
+        if not pairs or not all(hasattr(loss, "numpy") for loss in target):
+            return gradients
+        recording = self.recording
+        with recording.lock:
+            recording.end_update()
+            recording.stop_if_full()
+            self.trained.update(owner[0] for owner, _ in pairs)
+            update = {"before": self.weights(), "steps": []}
+            update["losses"] = [entry("loss", loss.numpy(), self.lines.now()) for loss in target]
+            update["gradients"] = [
+                entry(name, dense(gradient, tuple(variable.shape.as_list())), line)
+                for (name, variable, line), gradient in pairs
+            ]
+            recording.updates.append(update)
+            # They are read after the program's own references may have gone.
+            self.kept, recording.read_weights = self.living(), self.weights
+        return gradients
+
+
+# The program
+
+
+def after_tensorflow_is_imported(action):
+    """Leave the import to the program, which may first set the environment."""
+    builtins = sys.modules.get("__builtin__") or sys.modules["builtins"]
+    depth, waiting = [], [action]
+
+    def around(plain, name, *args, **kwargs):
+        if not name.startswith(LIBRARIES) or (name in sys.modules and not waiting):
+            return plain(name, *args, **kwargs)
+        depth.append(name)
+        # Some of what a library imports draws random numbers as it loads.
+        states = random.getstate(), np.random.get_state()
+        try:
+            module = plain(name, *args, **kwargs)
+        finally:
+            depth.pop()
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+        tf = sys.modules.get("tensorflow")
+        is_half_made = getattr(getattr(tf, "__spec__", None), "_initializing", False)
+        if waiting and not depth and hasattr(tf, "__version__") and not is_half_made:
+            waiting.pop()(tf)
+        return module
+
+    wrap(builtins, "__import__", around)
+
+
+def run_program(command):
+    if command[0] == "-m":
+        sys.argv, sys.path[0] = command[1:], os.getcwd()
+        runpy.run_module(command[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv, sys.path[0] = command, os.path.dirname(os.path.abspath(command[0]))
+        runpy.run_path(command[0], run_name="__main__")
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon:
+            thread.join()
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("output", help="the recording to write")
+    parser.add_argument("--updates", type=int, default=3, help="how many to record")
+    parser.add_argument("--start", help="the original's recording, whose weights are loaded")
+    if "--" not in sys.argv[:-1]:
+        parser.error("give the program and its arguments after --")
+    split = sys.argv.index("--")
+    options = parser.parse_args(sys.argv[1:split])
+    recording, lines = Recording(options.output, options.updates, options.start), Lines()
+
+    def watch(tf):
+        fix_tensorflow_randomness(tf)
+        GraphWatcher(getattr(tf.compat, "v1", tf), recording, lines)
+        TapeWatcher(recording, lines)
+
+    sys.dont_write_bytecode = True
+    fix_python_randomness()
+    after_tensorflow_is_imported(watch)
+    error = None
+    try:
+        run_program(sys.argv[split + 1 :])
+    except SystemExit as exit:
+        error = "it exited with %s" % (exit.code,) if exit.code else None
+    except Exception:
+        traceback.print_exc()
+        error = traceback.format_exc().strip().splitlines()[-1]
+    if os.getpid() == recording.process:
+        with recording.lock:
+            recording.end_update()
+            recording.finish(error)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+"""``optzoo-migrate verify``: run a program and its port, and compare their first updates."""
+
+import argparse
+import contextlib
+import math
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import files, recorder
+from .comparison import NothingComparedError, compare
+from .report import printable
+
+_SHOWN_LINES = 15
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a positive number, not {text}")
+    return float(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="optzoo-migrate verify",
+        usage="%(prog)s OLD NEW [options] -- SCRIPT [ARGUMENT ...]",
+        description="Run a command in a copy of each tree, and compare the losses, gradients and "
+        "weights of its first updates. Unlike porting, this runs the code.",
+        epilog="Exit status: 0 the same; 1 different; 2 nothing was compared.",
+    )
+    add = parser.add_argument
+    add("old", type=Path, metavar="OLD", help="the original tree, or its recording")
+    add("new", type=Path, metavar="NEW", help="the ported tree, or its recording")
+    add("--old-python", metavar="PATH", help="the Python that has the old TensorFlow")
+    add("--new-python", metavar="PATH", default=sys.executable, help="by default, this one")
+    add("--updates", type=int, default=3, help="how many to record of OLD (default: 3)")
+    add("--tolerance", type=_positive, default=1e-3, help="relative (default: 0.001)")
+    add("--timeout", type=_positive, default=900, help="seconds for each run (default: 900)")
+    add("--recorder", action="store_true", help="alone: print the script that makes a recording")
+    return parser
+
+
+@contextlib.contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Turn a request to end into an exception, so that children and copies are cleared away."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = [signal.signal(number, lambda got, _: sys.exit(128 + got)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def _run(command: Sequence[str], folder: Path, log: Path, timeout: float) -> None:
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        try:
+            process.wait(timeout)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            process.wait()
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        return recorder.load(path)
+    except OSError as error:
+        raise NothingComparedError(f"{path} cannot be read: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise NothingComparedError(f"{path} is neither a folder nor a recording") from error
+
+
+def _record(tree: Path, python: str, arguments: list[str], work: Path, timeout: float) -> Path:
+    """Run the recorder in a copy of a tree, and return the recording's path."""
+    if not (program := shutil.which(python)):
+        raise NothingComparedError(f"{python} is not a program")
+
+    def passed_over(folder: str, names: list[str]) -> list[str]:
+        paths = (Path(folder, name) for name in names)
+        return [
+            p.name for p in paths if files.is_foreign(p) or p.resolve() == work.parent.resolve()
+        ]
+
+    copy, recording, log = work / tree.resolve().name, work / ".npz", work / ".log"
+    command = [os.path.abspath(program), recorder.__file__, str(recording), *arguments]
+    print(printable(f"Running in a copy of {tree}"), file=sys.stderr)
+    try:
+        shutil.copytree(tree, copy, ignore=passed_over, ignore_dangling_symlinks=True)
+        _run(command, copy, log, timeout)
+    except subprocess.TimeoutExpired as error:
+        _show_end(log)
+        raise NothingComparedError(f"{tree} ran past --timeout, {timeout:g} seconds") from error
+    except OSError as error:
+        raise NothingComparedError(f"{tree} could not be copied and run: {error}") from error
+    if not recording.exists() or _load(recording)["error"]:
+        _show_end(log)
+    if not recording.exists():
+        raise NothingComparedError(f"the run in {tree} ended without a recording")
+    return recording
+
+
+def _show_end(log: Path) -> None:
+    for line in log.read_text(errors="replace").splitlines()[-_SHOWN_LINES:]:
+        print(printable(f"  | {line}"), file=sys.stderr)
+
+
+def _recordings(options: argparse.Namespace, command: list[str], work: Path) -> tuple[Any, Any]:
+    old, new = options.old, options.new
+    if old.is_dir():
+        arguments = ["--updates", str(options.updates), "--", *command]
+        old = _record(old, options.old_python, arguments, work / "old", options.timeout)
+    original = _load(old)
+    if not original["updates"]:
+        return original, original
+    if new.is_dir():
+        count = str(len(original["updates"]))
+        arguments = ["--updates", count, "--start", str(old.resolve()), "--", *command]
+        new = _record(new, options.new_python, arguments, work / "new", options.timeout)
+    return original, _load(new)
+
+
+def main(argv: list[str]) -> int:
+    if argv == ["--recorder"]:
+        print(Path(recorder.__file__).read_text(encoding="utf-8"), end="")
+        return 0
+    split = argv.index("--") if "--" in argv else len(argv)
+    parser, command = _parser(), argv[split + 1 :]
+    options = parser.parse_args(argv[:split])
+    if command and re.fullmatch(r"python[\d.]*", command[0]):
+        del command[0]
+    if options.recorder:
+        parser.error("--recorder takes no other arguments")
+    if options.updates < 1:
+        parser.error(f"--updates must be at least 1, not {options.updates}")
+    if (options.old.is_dir() or options.new.is_dir()) and not command:
+        parser.error("give the script to run, and its arguments, after --")
+    if options.old.is_dir() and not options.old_python:
+        parser.error("--old-python is needed to run OLD")
+    try:
+        with _exiting_on_signals(), tempfile.TemporaryDirectory(prefix="optzoo-") as work:
+            verdict = compare(*_recordings(options, command, Path(work)), options.tolerance)
+    except NothingComparedError as error:
+        print(printable(f"Nothing was compared: {error}"), file=sys.stderr)
+        return 2
+    print("\n".join(map(printable, verdict.lines)))
+    return int(not verdict.is_same)

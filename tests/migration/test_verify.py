@@ -1,0 +1,183 @@
+"""`optzoo-migrate verify`, against recordings that the real old libraries made.
+
+Each ``legacy/verified/NAME.npz`` is the recorder's output for ``NAME.py``, saved as ``main.py``.
+"""
+
+import ast
+import copy
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tf_optzoo_migration import migrate_source
+from tf_optzoo_migration.cli import main
+from tf_optzoo_migration.command import recorder
+from tf_optzoo_migration.command.comparison import compare
+
+from .running import LEGACY, run_programs
+
+VERIFIED = LEGACY / "verified"
+RELEASES = {
+    "session": "0.12.1",
+    "estimator": "1.15.5",
+    "keras_graph": "1.15.5",
+    "keras_eager": "2.3.4",
+}
+# The program, an edit that makes its port wrong, and the words with which the verdict names it.
+WRONG_PORTS = [
+    (
+        "session",
+        "logits=logits, labels=truth",
+        "logits=truth, labels=logits",
+        "errors = tf.nn.sigm",
+    ),
+    ("session", "None, 1e-3", "None, 1e-1", "hidden = tf.nn.batch_normalization"),
+    ("session", "rate=0.2", "rate=0.8", "hidden = tf.nn.dropout"),
+    ("session", "[train, statistics]", "train", "moving_mean after the update"),
+    ("session", "AdamOptimizer(0.01)", "AdamOptimizer(0.01, epsilon=1e-3)", "after the update"),
+    ("session", "tf.reduce_mean(errors)", "tf.reduce_sum(errors)", "reduce_sum"),
+    ("session", "(hidden, mean,", "(hidden, tf.stop_gradient(mean),", "the gradient of"),
+    ("session", "randn(8, 4)", "randn(8, 4) / 2", "x = tf.placeholder"),
+    ("estimator", "RMSPropOptimizer(0.1)", "RMSPropOptimizer(0.1, 0.99)", "dense/kernel after"),
+    ("estimator", "tf.get_collection(tf.GraphKeys.UPDATE_OPS)", "[]", "moving_mean after"),
+    ("keras_graph", '"hard_sigmoid"', '"sigmoid"', "LSTM(3"),
+    ("keras_eager", "momentum=0.9", "momentum=0.5", "update 2:"),
+    (
+        "keras_eager",
+        "BatchNormalization()",
+        "BatchNormalization(momentum=0.9)",
+        "moving_mean after",
+    ),
+]
+
+
+def ported(name):
+    return migrate_source((VERIFIED / f"{name}.py").read_text()).text
+
+
+def verify(*arguments):
+    return main(["verify", *map(str, arguments)])
+
+
+def recording_program(name, text, output):
+    """Return a program that records another, for a process that has TensorFlow loaded already."""
+    count = str(len(recorder.load(VERIFIED / f"{name}.npz")["updates"]))
+    arguments = ["", str(output), "--updates", count, "--start", str(VERIFIED / f"{name}.npz")]
+    return (
+        f"import pathlib, sys\npathlib.Path('train.py').write_text({text!r})\n"
+        f"from tf_optzoo_migration.command import recorder\n"
+        f"sys.argv = {[*arguments, '--', 'train.py']}\nrecorder.main()\n"
+    )
+
+
+@pytest.mark.slow
+def test_right_ports_pass_and_each_wrong_port_is_named(tmp_path, capsys):
+    cases = [(name, "", "", "The same") for name in RELEASES] + WRONG_PORTS
+    programs = {}
+    for index, (name, right, wrong, _) in enumerate(cases):
+        assert right in ported(name)
+        text = ported(name).replace(right, wrong)
+        programs[index] = recording_program(name, text, tmp_path / f"{index}.npz")
+    run_programs(programs)
+    missed = []
+    for index, (name, _, wrong, words) in enumerate(cases):
+        assert recorder.load(VERIFIED / f"{name}.npz")["tensorflow"] == RELEASES[name]
+        status = verify(VERIFIED / f"{name}.npz", tmp_path / f"{index}.npz")
+        printed = "".join(capsys.readouterr())
+        if status != bool(wrong) or words not in "".join(printed.splitlines()[:4]):
+            missed.append((name, wrong, printed))
+    assert missed == []
+
+
+@pytest.mark.slow
+def test_two_trees_are_run_and_left_as_they_were(tmp_path, capsys):
+    trees = tmp_path / "old", tmp_path / "new"
+    for tree in trees:
+        tree.mkdir()
+        (tree / "train.py").write_text("open('litter', 'w')\n" + ported("session"))
+    assert verify(*trees, "--old-python", sys.executable, "--", "python", "train.py") == 0
+    assert "3 updates, 3 losses, 12 gradients" in capsys.readouterr().out
+    assert [path.name for tree in trees for path in tree.iterdir()] == ["train.py"] * 2
+
+
+def test_a_run_without_an_update_is_a_failure(tmp_path, capsys):
+    (tmp_path / "train.py").write_text("raise KeyError('data')\n")
+    assert verify(VERIFIED / "session.npz", tmp_path, "--", "train.py") == 2
+    assert "the port made no update: KeyError: 'data'" in capsys.readouterr().err
+
+
+def is_running(process):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", process], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["timeout", "signal"])
+def test_no_child_outlives_the_command(tmp_path, ending):
+    tree, note = tmp_path / "tree", tmp_path / "child"
+    tree.mkdir()
+    (tree / "train.py").write_text(
+        "import pathlib, subprocess\nchild = subprocess.Popen(['sleep', '60'])\n"
+        f"pathlib.Path({str(note)!r}).write_text(str(child.pid))\nchild.wait()\n"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "tf_optzoo_migration",
+        "verify",
+        VERIFIED / "session.npz",
+        tree,
+    ]
+    with subprocess.Popen([*command, "--timeout", "5", "--", "train.py"]) as process:
+        while process.poll() is None and not (note.exists() and note.read_text()):
+            time.sleep(0.05)
+        assert is_running(note.read_text())
+        if ending == "signal":
+            process.send_signal(signal.SIGTERM)
+    assert process.returncode == {"timeout": 2, "signal": 143}[ending]
+    assert not is_running(note.read_text())
+
+
+def test_a_port_that_stops_early_or_gives_nan_differs():
+    old = recorder.load(VERIFIED / "session.npz")
+    assert compare(old, old, 1e-3).is_same
+    assert "after 2 of 3" in compare(old, old | {"updates": old["updates"][:2]}, 1e-3).lines[-1]
+    new = copy.deepcopy(old)
+    new["updates"][1]["gradients"][0]["value"].flat[0] = np.nan
+    assert "is nan" in compare(old, new, 1e-3).lines[1]
+
+
+def test_a_recording_is_never_unpickled(tmp_path, capsys):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "sprung"),)
+
+    np.savez(tmp_path / "a.npz", index=np.array([Trap()]))
+    (tmp_path / "b.npz").write_text("text")
+    for name in ("a.npz", "b.npz"):
+        assert verify(tmp_path / name, VERIFIED / "session.npz") == 2
+        assert "neither a folder nor a recording" in capsys.readouterr().err
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_the_printed_recorder_stands_alone(capsys):
+    assert verify("--recorder") == 0
+    nodes = list(ast.walk(ast.parse(capsys.readouterr().out)))
+    imported = {node.names[0].name for node in nodes if isinstance(node, ast.Import)}
+    assert imported - sys.stdlib_module_names == {"numpy"}
+    assert not any(
+        isinstance(node, ast.ImportFrom | ast.JoinedStr | ast.AnnAssign) for node in nodes
+    )
+
+
+def test_a_folder_called_verify_is_still_ported(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("verify").mkdir()
+    Path("verify/a.py").write_text("import tensorflow as tf\ntf.neg(a)\n")
+    assert verify("--write") == 0
+    assert "negative" in Path("verify/a.py").read_text()
