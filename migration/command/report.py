@@ -25,7 +25,7 @@ def diff(result: FileResult) -> str:
         return ""
     before, after = (re.findall(r".*\n|.+", text) for text in (result.text, result.migration.text))
     name = printable(result.path)
-    lines = difflib.unified_diff(before, after, name if before else "/dev/null", name)
+    lines = difflib.unified_diff(before, after, name if result.path.exists() else "/dev/null", name)
     return "".join(
         line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines
     )

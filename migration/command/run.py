@@ -205,7 +205,7 @@ def _require_helpers(result: FileResult, results: Sequence[FileResult]) -> None:
 def write_in_place(results: Sequence[FileResult], project: Project) -> None:
     for result in (result for result in results if result.is_changed):
         with _recording_errors(result, "written"):
-            if result.text and not result.path.stat().st_mode & stat.S_IWUSR:
+            if result.path.exists() and not result.path.stat().st_mode & stat.S_IWUSR:
                 raise MigrationError("cannot be written: it is read-only")
     pending = [result for result in results if result.is_changed and not result.error]
     # Porting removes the evidence of 0.12, which a later run needs for the files that are left.
