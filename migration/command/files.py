@@ -16,7 +16,7 @@ from typing import Any
 from ..results import MigrationError
 
 _SUFFIXES = (".py", ".pyw", ".ipynb")
-_SHEBANG = re.compile(rb"#![^\r\n]*\bpython[\d.]*\s")
+_SHEBANG = re.compile(rb"(\xef\xbb\xbf)?#![^\r\n]*\bpython[\d.]*\s")
 _BACKUP = re.compile(r"~$|\.py\.|\.(bak|orig)$")
 MAX_BYTES = {".py": 2_000_000, ".ipynb": 100_000_000}
 _SKIPPED_FOLDERS = {
