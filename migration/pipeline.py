@@ -1,37 +1,30 @@
 """One project, from its sources to their ports: analyse, plan, rewrite."""
 
 import difflib
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePath
 
 import libcst as cst
 
-from .analysis.survey import LEGACY_KERAS, Survey
+from .analysis.survey import Survey
 from .catalog.api import V2
 from .planning.project import Options, Plan, Project
-from .results import Finding, Migration, MigrationError
+from .results import Finding, Migration, MigrationError, Port
 from .rewrite.context import Context
 from .rewrite.imports import ImportPorter
 from .rewrite.rewriter import Rewriter
 from .rewrite.rule import NodeRule
 from .rules import RULES
 from .source import python2
-from .source.text import Source, read_source
+from .source.text import Source, read_source, room_to_recurse
 
 _TRIGGERS = [rule.trigger for rule in RULES if isinstance(rule, NodeRule) and rule.trigger]
-# Text in ported code, and the package that it needs.
-_PACKAGES = {
-    LEGACY_KERAS: "tf_keras",
-    "from tf_keras": "tf_keras",
-    "tf_optzoo": "tf_optzoo",
-    "tf_slim": "tf_slim",
-    "def _restore_estimators": "tensorflow-estimator==2.15.0",
-    "class _ScipyOptimizerInterface": "scipy",
-    "as scipy.misc.im": "pillow",
-}
+_PYTHON2_SHEBANG = re.compile(r"\A(#!.*\bpython)2[\d.]*")
 
 
+@room_to_recurse()
 def migrate_source(
     text: str,
     *,
@@ -74,10 +67,13 @@ def _has_work(code: str, survey: Survey, plan: Plan) -> bool:
     return any(trigger.search(code) for trigger in _TRIGGERS)
 
 
+@room_to_recurse()
 def port(source: Source, survey: Survey, plan: Plan) -> Migration:
     code = source.code
     if plan.is_python2 and code == source.plain:
         code = python2.convert(code, parses_as_python3=True)
+    if plan.is_python2 or survey.needs_rewriter:
+        code = _PYTHON2_SHEBANG.sub(r"\g<1>3", code)
     findings = []
     if code != source.plain:
         findings.append(Finding(1, 1, "changed", "python2", "converted from Python 2"))
@@ -103,7 +99,11 @@ def port(source: Source, survey: Survey, plan: Plan) -> Migration:
     findings += _gate_findings(context) + _keras2_findings(context)
     located = {replace(finding, line=original_line(finding.line)): None for finding in findings}
     ordered = sorted(located, key=lambda finding: (finding.line, finding.column))
-    packages = tuple(sorted({name for mark, name in _PACKAGES.items() if mark in ported}))
+    packages = tuple(sorted(context.effects.packages))
+    if plan.helper_import:
+        helpers = (*context.effects.setups, *context.effects.helpers)
+        imported = tuple(name for name in helpers if not context.has_helper(name))
+        return Port(source.restore(ported), tuple(ordered), packages, imported)
     return Migration(source.restore(ported), tuple(ordered), packages)
 
 
@@ -126,10 +126,15 @@ def _keras2_findings(context: Context) -> list[Finding]:
     """Report what only Keras 2 can run, in a project that something else holds to Keras 3."""
     if not context.plan.habits.uses_keras or not context.successors.uses_keras3_for("keras"):
         return []
-    advice = "needs Keras 2; rewrite it for Keras 3, or pass --keras 2"
+    advice = "needs Keras 2; rewrite it for Keras 3, " + (
+        "which the successors of Addons' optimizers need"
+        if context.plan.habits.uses_addons_optimizers
+        else "or pass --keras 2"
+    )
     return [
         Finding(sign.line, sign.column, "manual", "keras-2", f"{sign.text} {advice}")
         for sign in context.survey.keras.signs
+        if not sign.has_keras3_port
     ]
 
 

@@ -32,7 +32,9 @@ Code = Literal[
     "moving-average",
     "needs-graph",
     "numbers-changed",
+    "old-checkpoint",
     "pickle",
+    "private-method",
     "python2",
     "python2-division",
     "ragged-array",
@@ -49,6 +51,7 @@ Code = Literal[
     "tensor-equality",
     "truncating-division",
     "unknown-keyword",
+    "unknown-receiver",
     "unparsed-cell",
     "variable-op",
     "version-test",
@@ -81,3 +84,10 @@ class Migration:
 
 class MigrationError(ValueError):
     """The input cannot be ported. The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Port(Migration):
+    """A file's migration, and the helpers that it imports from its project's module."""
+
+    imported_helpers: tuple[str, ...] = ()

@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..catalog import api, libraries
 from ..catalog.api import ANY_VERSION, COMPAT, OLD_VERSIONS, V2, Versions
 from . import evidence
 from .keras_era import KerasUse, keras_use
-from .names import Names
+from .names import Names, Reference
 from .shims import VersionTest
 
 _GRAPH_NAME = re.compile(
@@ -22,13 +22,21 @@ _GRAPH_NAME = re.compile(
 )
 _GRAPH_METHODS = {"eval", "make_one_shot_iterator", "make_initializable_iterator"}
 _LEGACY_KERAS_NAME = re.compile(
-    r"tf\.(estimator|layers|nn\.rnn_cell|nn\.seq2seq|contrib\.(slim|layers|rnn|legacy_seq2seq))\b.*"
+    r"tf\.(estimator|layers|nn\.rnn_cell|nn\.seq2seq|contrib\.(slim|layers|rnn|(legacy_)?seq2seq))\b.*"
 )
 _MODE_SWITCHES = {"tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_v2_behavior"}
+_RESTORING_NAMES = {
+    "tf.train.Supervisor",
+    "tf.train.MonitoredTrainingSession",
+    "tf.estimator.Estimator",
+}
 _SHIM_ERRORS = re.compile(r"(Attribute|Type|Value|Import|ModuleNotFound)Error|Exception|^$")
 LEGACY_KERAS = "TF_USE_LEGACY_KERAS"
 PORTED_MARK = "# optzoo-migrate: ported from 0.12"
 _SPARSE_GRADIENT_NAMES = {"tf.nn.embedding_lookup", "tf.gather", "tf.nn.rnn_cell.EmbeddingWrapper"}
+_SPARSE_GRADIENT_NAMES |= {
+    name for name in api.table("renames")["functions"] if name.startswith("tf.nn.seq2seq.embedding")
+}
 _PRAGMA = re.compile(r"^[ \t]*#\s*optzoo-migrate:\s*from=(0\.12|1\.15|2)\b", re.MULTILINE)
 
 
@@ -83,6 +91,12 @@ class Survey:
     selects_keras: bool = False
     imports_compat: bool = False
     sets_mode: bool = False
+    own_members: set[str] = field(default_factory=set)  # the methods of its classes
+    reads_function_names: bool = False
+    has_main_guard: bool = False
+    acts_on_import: bool = False
+    restores: bool = False
+    enables_eager: bool = False
     reuses_variables: bool = False
     has_sparse_gradients: bool = False
     reads_short_accuracy: bool = False  # the key "acc", where Keras now logs "accuracy"
@@ -98,6 +112,13 @@ def common_versions(clues: Sequence[Clue]) -> Versions:
 
 def _outline(arm: Sequence[ast.stmt]) -> list[type]:
     return [type(statement) for statement in arm]
+
+
+def _is_action(line: ast.stmt, references: Mapping[ast.expr, Reference]) -> bool:
+    """Tell a statement that runs something from one that defines or sets something up."""
+    if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call):
+        return line.value.func not in references and "sys.path" not in ast.unparse(line.value.func)
+    return isinstance(line, ast.For | ast.While | ast.With)
 
 
 class _Surveyor(ast.NodeVisitor):
@@ -174,6 +195,11 @@ class _Surveyor(ast.NodeVisitor):
         self.generic_visit(node)
         self._depth -= 1
 
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        methods = (line.name for line in node.body if isinstance(line, ast.FunctionDef))
+        self.survey.own_members.update(methods)
+        self.generic_visit(node)
+
     def visit_With(self, node: ast.With) -> None:
         self.visit_FunctionDef(node)
 
@@ -188,6 +214,8 @@ class _Surveyor(ast.NodeVisitor):
             if is_set and name.endswith(f"flags.FLAGS.{node.attr}"):
                 self.survey.flags.assigned.add(node.attr)
             return
+        if node.attr == "__name__" and not is_set and isinstance(node.value, ast.Name):
+            self.survey.reads_function_names |= node.value.id != "cls"
         if is_set and re.search("(?i)flags|conf|cfg|opt|arg|param", ast.unparse(node.value)):
             self.survey.flags.assigned_elsewhere.add(node.attr)
         self.visit(node.value)
@@ -200,6 +228,7 @@ class _Surveyor(ast.NodeVisitor):
             survey.uses_graph |= method in _GRAPH_METHODS and bool(self.used)
             self.visit(node.func)
         survey.reuses_variables |= method == "reuse_variables"
+        survey.restores |= method == "restore"
         if method.startswith("DEFINE_") and node.args and isinstance(node.args[0], ast.Constant):
             survey.flags.defined.add(str(node.args[0].value))
         if getattr(node.func, "id", "") == "setattr" and node.args:
@@ -278,6 +307,11 @@ def survey(tree: ast.Module, text: str, names: Names) -> Survey:
     surveyor = _Surveyor(names)
     found, used = surveyor.run(tree), surveyor.used
     found.sets_mode = bool(used & _MODE_SWITCHES)
+    tests = (ast.unparse(line.test) for line in tree.body if isinstance(line, ast.If))
+    found.has_main_guard = any("'__main__'" in test for test in tests)
+    found.acts_on_import = any(_is_action(line, surveyor.references) for line in tree.body)
+    found.restores |= bool(used & _RESTORING_NAMES)
+    found.enables_eager = any(name.endswith(".enable_eager_execution") for name in used)
     found.has_sparse_gradients = bool(used & _SPARSE_GRADIENT_NAMES)
     found.reuses_variables |= "tf.make_template" in used
     found.feeds_default_graph |= {"tf.placeholder", "tf.Session"} <= used and "Graph" not in text

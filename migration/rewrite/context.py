@@ -1,5 +1,6 @@
 """What the rules know about the file, and how they name things and report."""
 
+import ast
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,11 +9,13 @@ import libcst as cst
 
 from ..analysis.bindings import Bindings
 from ..analysis.names import Binding, Names, Reference
+from ..analysis.receivers import Receivers
 from ..analysis.survey import survey
 from ..analysis.tree import Tree, dotted
 from ..analysis.values import Values
 from ..catalog import api, libraries
 from ..catalog.api import COMPAT, V2, Versions
+from ..planning.helper_home import MODULE_SUFFIX
 from ..planning.project import Plan
 from ..results import Code, Level
 from ..source import python2
@@ -50,6 +53,7 @@ class Effects:
     helpers: dict[str, None] = field(default_factory=dict)
     setups: dict[str, None] = field(default_factory=dict)  # helpers that are called once, on import
     kept_uses: Counter[int | None] = field(default_factory=Counter)  # by the clause of the import
+    packages: set[str] = field(default_factory=set)
     needs_pragma: bool = False
 
     def absorb(self, other: "Effects") -> None:
@@ -58,6 +62,7 @@ class Effects:
         self.helpers |= other.helpers
         self.setups |= other.setups
         self.kept_uses.update(other.kept_uses)
+        self.packages |= other.packages
         self.needs_pragma |= other.needs_pragma
 
 
@@ -75,15 +80,23 @@ class Context:
             node
             for node in self.tree.module.body
             if isinstance(node, cst.FunctionDef | cst.ClassDef)
-            and node.name.value[0] == "_"
-            and (name := node.name.value.removesuffix("_ported")) in helpers()
-            and self.has_helper(name)
+            and (helper := helpers().get(node.name.value.removesuffix("_ported")))
+            and (node.get_docstring() or "").partition("\n")[0] == helper.summary
+        }
+        self._present_helpers = {
+            node.name.value.removesuffix("_ported"): node.name.value for node in self.helper_nodes
+        } | {
+            alias.name: alias.asname or alias.name
+            for node in outline.body
+            if isinstance(node, ast.ImportFrom) and (node.module or "").endswith(MODULE_SUFFIX)
+            for alias in node.names
         }
         self.bindings.forget_within(self.helper_nodes)
         self.has_classic_division = plan.is_python2 and not has_true_division
         self.may_have_classic_division = plan.may_be_python2 and not has_true_division
         divides_integers = self.has_classic_division or self.may_have_classic_division
         self.values = Values(self.tree, self.bindings, divides_integers)
+        self.receivers = Receivers(self.tree, self.bindings, self.values)
         self.effects = Effects()
         self.root = "tf" if plan.is_native else COMPAT
         self.used_names = {reference.name for reference in self.bindings.references.values()}
@@ -98,6 +111,10 @@ class Context:
     def report(self, node: cst.CSTNode, level: Level, code: Code, message: str) -> None:
         self.effects.notes.append(Note(node, level, code, message))
 
+    def needs(self, *names: str) -> None:
+        """Record the packages that hold these names, for the report's list of what to install."""
+        self.effects.packages.update(filter(None, map(api.package_of, names)))
+
     def set_up(self, helper: str, node: cst.CSTNode, code: Code, message: str) -> None:
         """Have the ported file call a helper once, when it is imported."""
         if helper not in self.effects.setups and not self.has_helper(helper):
@@ -105,13 +122,12 @@ class Context:
             self.report(node, "changed", code, message)
 
     def has_helper(self, name: str) -> bool:
-        """Tell whether an earlier run wrote a helper into this file."""
-        return helpers()[name].summary in self.code
+        """Tell whether an earlier run wrote a helper, or its import, into this file."""
+        return name in self._present_helpers
 
     def helper_name(self, name: str) -> str:
-        is_own = any(node.name.value == name for node in self.helper_nodes)
-        is_taken = name in self.tree.bound_names and not is_own
-        return f"{name}_ported" if is_taken else name
+        fresh = f"{name}_ported" if name in self.tree.bound_names else name
+        return self._present_helpers.get(name, fresh)
 
     def versions_at(self, node: cst.CSTNode) -> Versions:
         """Return the file's versions or, inside a version shim, the branch's own."""
@@ -141,6 +157,7 @@ class Context:
             helper, dot, rest = ("_" + name.removeprefix("inline.")).partition(".")
             self.effects.helpers[helper] = None
             return dotted(self.helper_name(helper) + dot + rest)
+        self.needs(name)
         if reference and (text := self._through(reference, name)):
             self.effects.kept_uses[reference.binding.clause] += 1
             return dotted(text)
@@ -207,6 +224,21 @@ class Context:
         operations = self.tree.all(cst.BinaryOperation)
         quotients = (self.values.of(o) for o in operations if isinstance(o.operator, cst.Divide))
         return any((value.form, value.dtype) == ("tensor", "int") for value in quotients)
+
+    def may_edit_member(self, member: cst.Attribute, owners: tuple[str, ...], edit: str) -> bool:
+        """Tell whether a member belongs to an object from one of these packages; report a doubt."""
+        origin, name = self.receivers.origin(member.value), member.attr.value
+        if origin is not None:
+            return api.is_within(origin, *owners)
+        is_shared = name in self.plan.habits.own_members
+        outcome = (
+            f"the project has a .{name} of its own, so it is left; if it is the library's, {edit}"
+            if is_shared
+            else "it is taken for the library's; undo the change if it is not"
+        )
+        message = f"the owner of .{name} is not known, and {outcome}"
+        self.report(member, "check", "unknown-receiver", message)
+        return not is_shared
 
     def is_builtin(self, node: cst.BaseExpression) -> bool:
         is_unbound = isinstance(node, cst.Name) and not self.tree.assignments(node)

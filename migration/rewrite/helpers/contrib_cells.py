@@ -33,25 +33,43 @@ class _OutputProjection(tf.nn.rnn_cell.RNNCell):
         return self._activation(_affine(output, self._size, True)), state
 
 
-def _lstm_block_cell(
-    num_units,
-    forget_bias=1.0,
-    cell_clip=None,
-    use_peephole=False,
-    dtype=None,
-    reuse=None,
-    name=None,
-):
-    """Return the core cell that has the weights and the numbers of contrib's LSTMBlockCell."""
-    return tf.nn.rnn_cell.LSTMCell(
+class _InputEmbedding(tf.nn.rnn_cell.RNNCell):
+    """Look each input of a cell up in a table."""
+
+    def __init__(self, cell, embedding_classes, embedding_size, initializer=None, reuse=None):
+        super().__init__(_reuse=reuse, name="embedding_wrapper")
+        self._cell, self._initializer = cell, initializer
+        self._table_shape = embedding_classes, embedding_size
+
+    state_size = property(lambda self: self._cell.state_size)
+    output_size = property(lambda self: self._cell.output_size)
+
+    def zero_state(self, batch_size, dtype):
+        return self._cell.zero_state(batch_size, dtype)
+
+    def call(self, inputs, state):
+        start = self._initializer or tf.get_variable_scope().initializer
+        start = start or tf.random_uniform_initializer(-(3**0.5), 3**0.5)
+        dtype = tf.nest.flatten(state)[0].dtype
+        table = tf.get_variable("embedding", self._table_shape, dtype, start)
+        return self._cell(tf.gather(table, tf.reshape(inputs, [-1])), state)
+
+
+class _LSTMBlockCell(tf.nn.rnn_cell.LSTMCell):
+    """The core cell, which has the weights and the numbers of contrib's LSTMBlockCell."""
+
+    def __init__(
+        self,
         num_units,
-        use_peepholes=use_peephole,
-        cell_clip=cell_clip,
-        forget_bias=forget_bias,
-        reuse=reuse,
-        name=name,
-        dtype=dtype,
-    )
+        forget_bias=1.0,
+        cell_clip=None,
+        use_peephole=False,
+        dtype=None,
+        reuse=None,
+        name="lstm_cell",
+    ):
+        settings = {"forget_bias": forget_bias, "reuse": reuse, "name": name, "dtype": dtype}
+        super().__init__(num_units, use_peephole, cell_clip, **settings)
 
 
 class _LSTMBlockFusedCell(tf.layers.Layer):
@@ -111,10 +129,13 @@ class _LSTMBlockFusedCell(tf.layers.Layer):
         return outputs, tf.nn.rnn_cell.LSTMStateTuple(*state)
 
 
-def _time_reversed(fused_cell):
-    """Return a fused cell that reads each sequence from its end, as TimeReversedFusedRNN did."""
+class _TimeReversedFusedRNN:
+    """A fused cell that reads each sequence from its end."""
 
-    def run(inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+    def __init__(self, cell):
+        self._cell = cell
+
+    def __call__(self, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
         def reverse(steps):
             if isinstance(steps, list):
                 return tf.unstack(reverse(tf.stack(steps)))
@@ -122,7 +143,7 @@ def _time_reversed(fused_cell):
                 return steps[::-1]
             return tf.reverse_sequence(steps, sequence_length, seq_axis=0, batch_axis=1)
 
-        outputs, state = fused_cell(
+        outputs, state = self._cell(
             reverse(inputs),
             initial_state=initial_state,
             dtype=dtype,
@@ -130,5 +151,3 @@ def _time_reversed(fused_cell):
             scope=scope,
         )
         return reverse(outputs), state
-
-    return run
