@@ -70,6 +70,7 @@ nav:
       - keras-faults.md
       - addons.md
       - migration.md
+      - migration-verify.md
       - migration-optimizers.md
       - migration-findings.md
       - migration-repositories.md

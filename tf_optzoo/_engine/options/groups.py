@@ -67,8 +67,8 @@ class Group(EditableUntilUsed):
             become `k·max(0, 1 − learning_rate·group_lasso/‖k‖)`, so whole units reach zero.
             Defaults to `None`.
         layer_adaptation: `False` turns off what an algorithm does to a tensor as a whole: the trust
-            ratio of LAMB and LARS, and the matrix step of Muon and SOAP. Defaults to `None`.
-        matrix_axes: For Muon and SOAP, the input axes and the output axes, such as `((0,), (1, 2))`
+            ratio of LAMB and LARS, and the matrix optimizers' own step. Defaults to `None`.
+        matrix_axes: For a matrix optimizer, the input and the output axes, such as `((0,), (1, 2))`
             for a query kernel. Any other axis counts separate matrices. It turns `layer_adaptation`
             on. Defaults to `None`, which goes by name and shape; see also `matrix_groups`.
         matrix_parts: The number of separate matrices that lie side by side along the first output

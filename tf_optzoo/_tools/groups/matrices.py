@@ -32,7 +32,7 @@ _PROJECTIONS = (layers.Dense, layers.EinsumDense, *_CONVOLUTIONS, *_TRANSPOSED)
 
 
 def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
-    """Return groups that tell `Muon`, `NorMuon` and `SOAP` the matrices of a model.
+    """Return groups that tell `Muon`, `NorMuon`, `KLShampoo` and `SOAP` the matrices of a model.
 
     Without groups, these optimizers go by the names and shapes of variables. This reads the layers
     themselves: the equation of each `EinsumDense`, the kind of each convolution, the gates that a
