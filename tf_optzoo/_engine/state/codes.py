@@ -98,7 +98,7 @@ class Blockwise:
         return (name, f"{name}.scales")
 
     def parts(self, slot: Slot, shape: Shape, dtype: str) -> tuple[Part, ...]:
-        level = int(math.copysign(_LEVELS, slot.initial)) if slot.initial else 0
+        level = int(math.copysign(_LEVELS, slot.initial)) if slot.initial else -self._shift
         scales_shape = (*shape[: self.kept_axes], self.count)
         scales = Slot(abs(slot.initial), scales_shape, (*range(self.kept_axes), None))
         return Part(Slot(level), "int8"), Part(scales, dtype)
