@@ -1,7 +1,7 @@
 """The tables and the plot of `steps_to_loss.py`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,7 +60,7 @@ def _result(row: Row, muon: Ratio | str | None) -> list[object]:
     return [row.batch_size, row.optimizer, *ratios, *times]
 
 
-def _table(header: list[str], rows: Iterable[list[object]]) -> str:
+def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     head, *lines = ("| " + " | ".join(map(str, cells)) + " |\n" for cells in [header, *rows])
     return "".join([head, "|---" * len(header) + "|\n", *lines])
 

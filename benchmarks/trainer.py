@@ -101,8 +101,8 @@ class Trainer:
         configure(self.optimizer, settings)
         carried = first_weights(self.task, seed), [v.value for v in self.optimizer.variables]
         factors = [self._rate_factor(settings, v.path) for v in self.model.trainable_variables]
-        schedule = np.float32(schedule_of(settings, steps))
-        others = jax.device_put((schedule, np.float32(factors), jax.random.key(seed)))
+        schedule = np.array(schedule_of(settings, steps), "float32")
+        others = jax.device_put((schedule, np.array(factors, "float32"), jax.random.key(seed)))
         for count in range(steps) if ON_CPU else [steps]:
             carried = self.advance(count, carried, self.data, *others)
         return carried[0]

@@ -85,11 +85,20 @@ QUICK = ("AdamW", "Neumann", "Lookahead")
 # strategy or the backend from one that the whole table meets.
 VARIED = (*QUICK, "SGD", "LAMB", "NovoGrad", "Adafactor", "YellowFin", "Prodigy", "SWA")
 VARIED += ("ScheduleFreeAdamW", "NorMuon", "SOAP")
+IN_CI = (*VARIED, "KLShampoo")
 
 
-def rows(names=NATIVE, quick=QUICK):
-    """Parametrize a test over optimizers, as `make`. All but the quick ones are marked slow."""
+def rows(names=NATIVE, quick=QUICK, in_ci=TABLE):
+    """Parametrize a test over optimizers, as `make`. All but the quick ones are marked slow.
+
+    A test of the engine more than of the formula names the rows for CI, which has a time limit.
+    The others are also marked exhaustive.
+    """
+
+    def marks(name):
+        slow = [pytest.mark.slow] + [pytest.mark.exhaustive] * (name not in in_ci)
+        return [] if name in quick else slow
+
     return pytest.mark.parametrize(
-        "make",
-        [pytest.param(TABLE[n], id=n, marks=() if n in quick else pytest.mark.slow) for n in names],
+        "make", [pytest.param(TABLE[n], id=n, marks=marks(n)) for n in names]
     )

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import tf_optzoo as zoo
 from tests.support import assert_close, draws, evaluated, everything, values, weights
-from tests.table import rows
+from tests.table import IN_CI, rows
 
 
-@rows()
+@rows(in_ci=IN_CI)
 def test_accumulation_equals_the_big_batch(make):
     options = everything(None) | {"groups": [zoo.Group("head", l2=0.1)], "jit_compile": False}
     small, big = (

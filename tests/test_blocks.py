@@ -12,7 +12,7 @@ from keras import ops
 import tf_optzoo as zoo
 from tests.graphs import compiled_calls
 from tests.support import assert_close, draws, values, weights
-from tests.table import NATIVE, rows
+from tests.table import IN_CI, NATIVE, rows
 
 # 1,950 divides this size, so a block ends inside a row.
 LARGE = {"body/kernel": (270, 260), "head/kernel": (270, 260), "head/bias": (260,)}
@@ -56,7 +56,11 @@ def check(make, dtype="float32", tolerance=1e-5):
     assert not re.search(r"\[36,1950\]\S* copy\(", loop_bodies)
 
 
-@rows([name for name in [*NATIVE, "addons.AdamW"] if name not in WHOLE], quick=["AdamW", "LAMB"])
+@rows(
+    [name for name in [*NATIVE, "addons.AdamW"] if name not in WHOLE],
+    quick=["AdamW", "LAMB"],
+    in_ci=IN_CI,
+)
 def test_blocks_give_the_plain_numbers(make):
     check(make)
 

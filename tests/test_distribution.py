@@ -29,7 +29,7 @@ from tests.support import (
     values,
     weights,
 )
-from tests.table import QUICK, TABLE, VARIED, rows
+from tests.table import IN_CI, QUICK, TABLE, VARIED, rows
 
 
 @functools.cache
@@ -37,7 +37,7 @@ def reference(make):
     return on_one_device(loaded(make), TWENTY_UPDATES)
 
 
-@rows(TABLE)
+@rows(TABLE, in_ci=IN_CI)
 def test_mirrored_loop(mirrored, make):
     compiled = mirrored.num_replicas_in_sync == 2
     model, optimizer = loop(mirrored, loaded(make, compiled), TWENTY_UPDATES)

@@ -32,7 +32,7 @@ from tests.support import (
     values,
     weights,
 )
-from tests.table import QUICK, TABLE, rows
+from tests.table import IN_CI, QUICK, TABLE, rows
 
 FIXTURES = ROOT / "tests" / "saved"
 # Every optimizer resumes in `test_resuming_at_any_step`; these try each format.
@@ -84,7 +84,7 @@ def test_files_of_every_format_version_open(folder, kind):
     assert_close(second_half(folder.name, folder, kind), np.load(folder / "expected.npy"))
 
 
-@rows(TABLE)
+@rows(TABLE, in_ci=IN_CI)
 def test_resuming_at_any_step(make):
     options = everything(3) | {"groups": [], "jit_compile": False}
     whole, optimizer = weights(), make(**options)

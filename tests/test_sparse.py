@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tf_optzoo as zoo
 from tests.graphs import compiled_calls
 from tests.support import assert_close, draws, values, weights
-from tests.table import NATIVE, TABLE, rows
+from tests.table import IN_CI, NATIVE, TABLE, rows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=8, database=None)
 id_lists = st.lists(st.lists(st.integers(0, 3), max_size=6), min_size=2, max_size=4)
@@ -29,7 +29,7 @@ def slices(ids, seed=1):
     return tf.IndexedSlices(tf.constant(rows), tf.constant(ids, "int64"), tf.constant([4, 3]))
 
 
-@rows()
+@rows(in_ci=IN_CI)
 def test_sparse_equals_dense(make):
     sparse, dense = [(weights(), make(clipping=CLIPPERS, jit_compile=False)) for _ in range(2)]
 

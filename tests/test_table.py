@@ -11,7 +11,7 @@ import tensorflow as tf
 import tf_optzoo as zoo
 from tests.graphs import compiled_calls, op_types
 from tests.support import SHAPES, assert_close, draws, evaluated, everything, train, values, weights
-from tests.table import NATIVE, TABLE, rows
+from tests.table import IN_CI, NATIVE, TABLE, rows
 
 STEPS = range(9)
 
@@ -56,7 +56,7 @@ def test_eager_graph_and_xla_agree(make):
     assert "HloModule" in step.experimental_get_compiler_ir(list(map(tf.constant, draws(1))))("hlo")
 
 
-@rows()
+@rows(in_ci=IN_CI)
 def test_hlo_is_fit_for_a_tpu(make):
     variables = weights()
     optimizer = make(**everything() | {"groups": [zoo.Group("head", 2.0)], "skip_nonfinite": True})
@@ -77,7 +77,7 @@ def test_hlo_is_fit_for_a_tpu(make):
     }
 
 
-@rows([name for name in NATIVE if issubclass(getattr(zoo, name), zoo.Optimizer)])
+@rows([name for name in NATIVE if issubclass(getattr(zoo, name), zoo.Optimizer)], in_ci=IN_CI)
 def test_update_step_compiles(make):
     options = {"weight_decay": 0.0}
     if isinstance(make(), zoo.AdamL21):  # Its lasso is a group's, and no part of the rule.
@@ -115,7 +115,7 @@ def test_degenerate_gradients_stay_finite(make):
     assert np.isfinite(evaluated(optimizer, variables)).all()
 
 
-@rows()
+@rows(in_ci=IN_CI)
 def test_variables_of_one_shape_stay_apart(make):
     # Listed in another order, they would trade state if a trace held one variable's slots.
     variables, optimizer = weights(), make()
@@ -123,7 +123,7 @@ def test_variables_of_one_shape_stay_apart(make):
     assert_close(backwards, train(make(jit_compile=False), weights(), STEPS))
 
 
-@rows()
+@rows(in_ci=IN_CI)
 def test_skipped_updates_leave_no_trace(make):
     variables, optimizer = weights(), make(skip_nonfinite=True, use_ema=True)
     for step in range(4):
@@ -138,7 +138,7 @@ def test_skipped_updates_leave_no_trace(make):
     assert getattr(optimizer, "inner_optimizer", optimizer).skipped_updates.numpy() == 4
 
 
-@rows()
+@rows(in_ci=IN_CI)
 @pytest.mark.parametrize(
     ("dtype", "tolerance"), [("float16", 0.01), ("bfloat16", 0.06), ("float64", 1e-5)]
 )
@@ -151,7 +151,7 @@ def test_other_precisions_follow_float32(make, dtype, tolerance):
     assert slots == {"float64" if dtype == "float64" else "float32"}
 
 
-@rows()
+@rows(in_ci=IN_CI)
 def test_a_frozen_group_has_no_update_and_no_state(make):
     options = {"global_clipnorm": 1.0, "jit_compile": False}
     variables, optimizer = weights(), make(groups=[zoo.Group("body", 0.0)], **options)

@@ -15,7 +15,7 @@ from tests.memory import problem
 from tests.memory.replicated import SMALL, built, descend, runs
 from tests.replicas import assert_identical_replicas
 from tests.support import assert_close, embedding_model, fit, run_tests, run_two_workers, values
-from tests.table import rows
+from tests.table import IN_CI, rows
 
 ONE_DEVICE = tf.distribute.get_strategy()
 OPTIONS = {
@@ -26,7 +26,7 @@ OPTIONS = {
 }
 
 
-@rows(quick=["AdamW", "Prodigy"])
+@rows(quick=["AdamW", "Prodigy"], in_ci=IN_CI)
 def test_sharded_equals_one_device(mirrored, make):
     make = functools.partial(make, **OPTIONS, jit_compile=False)
     optimizer, trained = built(mirrored, lambda: make(shard_state=True))
