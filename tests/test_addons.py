@@ -125,6 +125,7 @@ def test_an_average_of_your_own():
     assert (weight.numpy(), optimizer.iterations.numpy()) == (3, 3)
 
 
+@pytest.mark.slow
 def test_ranger_loads_in_a_process_that_only_imports_the_package(tmp_path):
     model = embedding_model()
     model.compile(optimizers.Lookahead(optimizers.RectifiedAdam()), "mse")
@@ -140,6 +141,7 @@ def test_ranger_loads_in_a_process_that_only_imports_the_package(tmp_path):
 @pytest.mark.parametrize(
     "inner", [optimizers.LazyAdam, keras.optimizers.Adam], ids=["ours", "Keras'"]
 )
+@pytest.mark.slow
 def test_lookahead_resumes_between_syncs(tmp_path, inner):
     def compiled():
         model = embedding_model()
@@ -179,6 +181,7 @@ def test_plateau_halves_the_inner_step_under_loss_scaling():
     assert_close(np.diff(path), [-1, -0.5, -0.25])
 
 
+@pytest.mark.slow
 def test_iterations_and_the_end_of_fit_reach_the_innermost():
     def run(wrap):
         inner = zoo.SGD(0.1, use_ema=True, ema_momentum=0.5, gradient_accumulation_steps=2)

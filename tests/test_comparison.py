@@ -15,6 +15,7 @@ def build_model():
     return model
 
 
+@pytest.mark.slow
 def test_runs_share_their_start_and_divergence_is_a_result(tmp_path, capsys):
     optimizers = {"ours": zoo.SGD, "Keras'": keras.optimizers.SGD}
     rates = {"ours": [0.5, 1e30], "Keras'": [0.5]}

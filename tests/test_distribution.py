@@ -78,18 +78,17 @@ def test_traced_under_a_tpu_strategy():
     run_tests("tests/tpu_strategy.py", TEST_REPLICAS="4")
 
 
-@pytest.mark.parametrize(
-    "names", [QUICK[:1], pytest.param(VARIED, marks=pytest.mark.slow)], ids=["one", "varied"]
-)
-def test_two_workers(tmp_path, names):
-    first, second = run_two_workers("tests.worker", tmp_path, *names)
-    for name in names:
+@pytest.mark.slow
+def test_two_workers(tmp_path):
+    first, second = run_two_workers("tests.worker", tmp_path, *VARIED)
+    for name in VARIED:
         np.testing.assert_array_equal(first[name], second[name], name)
         np.testing.assert_allclose(first[name], reference(TABLE[name]), 0, 1e-5, err_msg=name)
     assert first["scale_after_overflow"] == second["scale_after_overflow"] == 4
 
 
 @pytest.mark.parametrize("compile_step", [tf.function, lambda f: f], ids=["graph", "eager"])
+@pytest.mark.slow
 def test_uneven_last_batch_with_lazy_rows(mirrored, compile_step):
     def make():
         return zoo.Adam(0.01, lazy=True, global_clipnorm=0.5)
@@ -179,6 +178,7 @@ def test_float8_scales_take_the_largest_proposal(mirrored):
     assert_identical_replicas(mirrored, [scale])
 
 
+@pytest.mark.slow
 def test_unfreezing_makes_mirrored_slots(mirrored):
     def phases(strategy):
         with strategy.scope():
@@ -226,6 +226,7 @@ def test_half_precision_gradients_are_summed_in_float32(mirrored):
     assert weight.numpy() == -32 * mirrored.num_replicas_in_sync
 
 
+@pytest.mark.slow
 def test_settings_overrides_and_flushes_hold_on_replicas(mirrored):
     class Halved(zoo.Adam):
         def update_step(self, gradient, variable, learning_rate):
@@ -246,6 +247,7 @@ def test_settings_overrides_and_flushes_hold_on_replicas(mirrored):
     assert_identical_replicas(mirrored, model.weights + model.optimizer.variables)
 
 
+@pytest.mark.slow
 def test_diagnostics_see_the_sum_over_replicas(mirrored):
     def logs(scope):
         with scope:

@@ -56,6 +56,7 @@ def test_a_keras_style_subclass_gives_keras_numbers(options):
     assert_close(run(zoo.Adam), run(keras.optimizers.Adam))
 
 
+@pytest.mark.slow
 def test_a_keras_style_subclass_accumulates_saves_and_resets_in_fit(tmp_path):
     def compiled(**options):
         model = embedding_model()

@@ -54,6 +54,7 @@ def test_auto_uses_no_xla_where_keras_would_not(monkeypatch, jit_compile, compil
 
 
 @pytest.mark.parametrize("devices", [("/CPU:1", None), (None, "/CPU:1")])
+@pytest.mark.slow
 def test_an_optimizer_made_on_one_device_trains_on_another(devices):
     with tf.device(devices[0]):
         model = embedding_model()

@@ -36,16 +36,12 @@ from tests.table import IN_CI, QUICK, TABLE, rows
 
 FIXTURES = ROOT / "tests" / "saved"
 # Every optimizer resumes in `test_resuming_at_any_step`; these try each format.
-KINDS_OF_STATE = ["Neumann", "Prodigy", "NovoGrad", "Muon", "SWA", "addons.AdamW"]
+KINDS_OF_STATE = ["Lookahead", "Neumann", "Prodigy", "NovoGrad", "Muon", "SWA", "addons.AdamW"]
 
 
-@pytest.mark.parametrize(
-    "names",
-    [["Lookahead"], pytest.param(KINDS_OF_STATE, marks=pytest.mark.slow)],
-    ids=["one", "more"],
-)
-def test_resuming_in_a_new_process(tmp_path, names):
-    expected = {}
+@pytest.mark.slow
+def test_resuming_in_a_new_process(tmp_path):
+    names, expected = KINDS_OF_STATE, {}
     for name in names:
         (tmp_path / name).mkdir()
         model = first_half(name, tmp_path / name)
@@ -60,6 +56,7 @@ def test_resuming_in_a_new_process(tmp_path, names):
             )
 
 
+@pytest.mark.slow
 def test_saved_on_two_replicas_and_loaded_on_one(mirrored, tmp_path):
     with mirrored.scope():
         model = first_half("YellowFin", tmp_path)
@@ -376,6 +373,7 @@ def test_state_follows_the_model_s_order_when_other_layers_are_trainable(tmp_pat
 
 @pytest.mark.parametrize("built", [True, False])
 @pytest.mark.parametrize("kind", ["weights", "checkpoint"])
+@pytest.mark.slow
 def test_state_loads_after_options_were_turned_on(tmp_path, kind, built):
     def compiled(**options):
         model = embedding_model()

@@ -36,6 +36,7 @@ def test_sharded_equals_one_device(mirrored, make):
 
 
 @pytest.mark.parametrize("compile_step", [tf.function, lambda f: f], ids=["graph", "eager"])
+@pytest.mark.slow
 def test_random_bits_agree_however_the_state_is_divided(mirrored, compile_step):
     make = functools.partial(zoo.AdamW, 0.01, **SMALL)
     expected = descend(ONE_DEVICE, *built(ONE_DEVICE, make, "bfloat16"), range(3))
@@ -90,7 +91,8 @@ def test_a_replica_may_hold_nothing_and_an_overflow_stops_all(mirrored):
     assert_identical_replicas(mirrored, [weight, optimizer.iterations])
 
 
-@pytest.mark.parametrize("lazy", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("lazy", [False, True])
 def test_fit_reports_and_saves_as_on_one_device(mirrored, lazy, tmp_path):
     def compiled(strategy, **options):
         with strategy.scope():
@@ -162,6 +164,7 @@ def test_lazy_rows_are_stored_as_dense_ones_would_be(jit_compile, width):
     assert_close(table_after(rows), table_after(tf.convert_to_tensor(rows)), 1e-6)
 
 
+@pytest.mark.slow
 def test_a_step_under_xla_keeps_no_temporary_or_constant_for_each_weight():
     def stepped(jit_compile):
         trained = [keras.Variable("ones", (256, 256), "bfloat16") for _ in range(3)]

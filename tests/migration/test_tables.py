@@ -26,6 +26,7 @@ def test_the_generated_table_is_current():
     assert json.loads(script["build"]()) == api.table("api")
 
 
+@pytest.mark.slow
 def test_every_destination_exists_in_the_installed_tensorflow():
     names = {*old_names("0.12"), *old_names("1.15"), *api.table("renames")["functions"]}
     symbols = {api.symbol_of(api.public_name(name)) for name in names}
