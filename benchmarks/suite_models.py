@@ -1,0 +1,97 @@
+"""The models of `recipe_suite.py`. All have Keras' default initializers."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+from suite_data import CONTEXT, Data
+
+
+class Positions(keras.Layer):
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.embeddings = self.add_weight(shape[1:], "uniform", name="embeddings")
+
+    def call(self, x: Any) -> Any:
+        return x + self.embeddings
+
+
+def _inputs(data: Data) -> list[Any]:
+    return [keras.Input(x.shape[1:], dtype=x.dtype.name) for x in data.training.inputs]
+
+
+def _head(data: Data, x: Any) -> Any:
+    targets = np.concatenate([split.targets for split in data])
+    units = targets.max() + 1 if targets.dtype.kind == "i" else targets.shape[-1]
+    return layers.Dense(int(units), name="head")(x)
+
+
+def _columns(data: Data, inputs: list[Any], size: int) -> list[Any]:
+    """Numbers as they are, and ids through an embedding."""
+    values = zip(*(split.inputs for split in data), strict=True)
+    counts = [int(max(x.max() for x in column)) + 1 for column in values]
+    return [
+        layers.Embedding(count, size)(x) if x.dtype == "int32" else x
+        for x, count in zip(inputs, counts, strict=True)
+    ]
+
+
+def perceptron(data: Data, width: int) -> keras.Model:
+    inputs = _inputs(data)
+    x = keras.ops.concatenate(_columns(data, inputs, 8), -1)
+    for _ in range(2):
+        x = layers.Dense(width, "relu")(x)
+    return keras.Model(inputs, _head(data, x))
+
+
+def recommender(data: Data, width: int) -> keras.Model:
+    inputs = _inputs(data)
+    user, item = _columns(data, inputs, width // 4)
+    x = layers.Dense(width, "relu")(keras.ops.concatenate([user, item, user * item], -1))
+    return keras.Model(inputs, _head(data, layers.Dropout(0.2)(x)))
+
+
+def classifier(data: Data, width: int) -> keras.Model:
+    (x,) = inputs = _inputs(data)
+    for filters, strides in ((width // 2, 1), (width, 2), (width, 2)):
+        x = layers.Conv2D(filters, 3, strides, "same", use_bias=False)(x)
+        x = layers.ReLU()(layers.BatchNormalization(momentum=0.9)(x))
+    return keras.Model(inputs, _head(data, layers.GlobalAveragePooling2D()(x)))
+
+
+def denoiser(data: Data, width: int) -> keras.Model:
+    inputs = _inputs(data)
+    x = layers.Conv2D(width, 3, padding="same")(inputs[0])
+    y = layers.Conv2D(width, 3, padding="same", activation="relu")(x)
+    x = x + layers.Conv2D(width, 3, padding="same")(y)
+    return keras.Model(inputs, layers.Conv2D(3, 3, padding="same", name="head")(x))
+
+
+def autoencoder(data: Data, width: int) -> keras.Model:
+    (x,) = inputs = _inputs(data)
+    for units, activation in ((width, "relu"), (12, None), (width, "relu")):
+        x = layers.Dense(units, activation)(x)
+    return keras.Model(inputs, _head(data, x))
+
+
+def gru(data: Data, width: int) -> keras.Model:
+    inputs = _inputs(data)
+    x = layers.GRU(width, return_sequences=True)(layers.Embedding(128, width // 2)(inputs[0]))
+    return keras.Model(inputs, layers.Dense(128, name="head")(x))
+
+
+def lstm(data: Data, width: int) -> keras.Model:
+    inputs = _inputs(data)
+    return keras.Model(inputs, _head(data, layers.LSTM(width)(inputs[0])))
+
+
+def transformer(data: Data, width: int) -> keras.Model:
+    inputs = [keras.Input((CONTEXT,), dtype="int32")]
+    x = Positions()(layers.Embedding(128, width)(inputs[0]))
+    for _ in range(2):
+        y = layers.LayerNormalization(epsilon=1e-5)(x)
+        x = x + layers.MultiHeadAttention(2, width // 2)(y, y, use_causal_mask=True)
+        y = layers.LayerNormalization(epsilon=1e-5)(x)
+        x = x + layers.Dense(width)(layers.Dense(2 * width, "gelu")(y))
+    x = layers.LayerNormalization(epsilon=1e-5)(x)
+    return keras.Model(inputs, layers.Dense(128, name="head")(x))
