@@ -1,7 +1,9 @@
 """The seconds that `fit` takes for a step, and for its compilation."""
 
+import os
+import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -57,11 +59,16 @@ def batches(task: Task, batch_size: int, steps: int, seed: int) -> list[np.ndarr
     return [np.concatenate(np.asarray(x)) for x in jax.jit(draw)(np.arange(steps))]
 
 
+def machine() -> str:
+    device = f"{jax.devices()[0].device_kind}, {platform.machine()}, {os.cpu_count()} cores"
+    return f"{device}, JAX {jax.__version__}, Keras {keras.__version__}"
+
+
 def timed(
-    task: Task, models: Mapping[str, keras.Model], batch_size: int, steps: int
+    models: Mapping[str, keras.Model], data: Sequence[Any], batch_size: int
 ) -> dict[str, dict[str, Any]]:
     """Each model's seconds of compilation, and of a step in each round. The models take turns."""
-    data, clock = batches(task, batch_size, steps, 0), Clock()
+    steps, clock = len(data[1]) // batch_size, Clock()
     epochs: dict[str, list[float]] = {name: [] for name in models}
     for _ in range(1 + ROUNDS):
         for name, model in models.items():

@@ -19,7 +19,7 @@ FACTORS = {
     "beta_2": 3.0,
     "weight_decay": 3.0,
 }
-_SHARES = ("momentum", "shampoo_beta", "warm_up", "beta_2")
+_SHARES = ("momentum", "shampoo_beta", "warm_up", "hold", "beta_1", "beta_2")
 
 
 class Tuned(NamedTuple):
@@ -30,19 +30,21 @@ class Tuned(NamedTuple):
     trials: int
 
 
-def moved(name: str, value: float, moves: float) -> float:
-    factor = FACTORS[name] ** moves
+def moved(name: str, value: float, moves: float, factors: Settings = FACTORS) -> float:
+    factor = factors[name] ** moves
     value = value * factor / (1 + value * (factor - 1) if name in _SHARES else 1)
     return float(f"{value:.4g}")
 
 
-def tune(loss_of: Callable[[Settings], float], start: Settings, trials: int) -> Tuned:
+def tune(
+    loss_of: Callable[[Settings], float], start: Settings, trials: int, factors: Settings = FACTORS
+) -> Tuned:
     """Move each setting in turn for as long as the loss falls, within a limit on the trials."""
-    names = [name for name in FACTORS if name in start]
+    names = [name for name in factors if name in start]
     losses: dict[tuple[int, ...], float] = {}
 
     def settings_at(point: tuple[int, ...]) -> Settings:
-        return {n: moved(n, start[n], moves) for n, moves in zip(names, point, strict=True)}
+        return {n: moved(n, start[n], m, factors) for n, m in zip(names, point, strict=True)}
 
     def best() -> tuple[int, ...]:
         return min(losses, key=losses.__getitem__)

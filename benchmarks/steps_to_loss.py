@@ -11,16 +11,11 @@ not repeated: so the command resumes, and a new `--output` starts afresh.
 
 import argparse
 import functools
-import multiprocessing
-import os
-import platform
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import fit_timing
-import jax
 import keras
 import numpy as np
 import steps_report
@@ -30,6 +25,7 @@ from steps_contenders import CONTENDERS, DEFAULT_CONTENDERS
 from trainer import Trainer, held_out_loss
 from training_tasks import SIZES, TASKS, Task
 from trial_log import TrialLog
+from workers import workers
 
 TUNING_SEED = 0
 HELD_OUT_BATCHES = 64
@@ -105,9 +101,8 @@ def add_seconds(case: Case, rows: list[steps_report.Row], log: TrialLog) -> None
             name: fit_timing.compiled_model(task, CONTENDERS[name].make, own, case.steps)
             for name, own in settings.items()
         }
-        device = f"{jax.devices()[0].device_kind}, {platform.machine()}, {os.cpu_count()} cores"
-        machine = f"{device}, JAX {jax.__version__}, Keras {keras.__version__}"
-        return {"machine": machine, **fit_timing.timed(task, models, case.batch_size, steps)}
+        data = fit_timing.batches(task, case.batch_size, steps, 0)
+        return {"machine": fit_timing.machine(), **fit_timing.timed(models, data, case.batch_size)}
 
     times = log.result(asdict(case) | {"timed": list(settings)}, measure)
     for row in rows:
@@ -116,12 +111,6 @@ def add_seconds(case: Case, rows: list[steps_report.Row], log: TrialLog) -> None
         if isinstance(row.step_ratio, Ratio):
             slowdown = geometric_mean(np.divide(own["step"], times["AdamW"]["step"]))
             row.time_ratio = row.step_ratio.times(slowdown)
-
-
-def one_thread() -> None:
-    """Keep a worker's JAX to one core. It reads these when it first computes."""
-    os.environ["PJRT_NPROC"] = "1"
-    os.environ["XLA_FLAGS"] = os.getenv("XLA_FLAGS", "") + " --xla_cpu_multi_thread_eigen=false"
 
 
 def measure(name: str, given: argparse.Namespace) -> None:
@@ -134,13 +123,9 @@ def measure(name: str, given: argparse.Namespace) -> None:
         for size in sorted(set(sizes))
     ]
     path = stem.with_suffix(".jsonl")
-    options = {"path": path, "trials": given.trials, "seeds": given.seeds}
-    if given.workers == 1:
-        rows = [compared(case, **options) for case in cases]
-    else:
-        context = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(given.workers, context, one_thread) as pool:
-            rows = list(pool.map(functools.partial(compared, **options), cases))
+    compare = functools.partial(compared, path=path, trials=given.trials, seeds=given.seeds)
+    with workers(given.workers) as in_parallel:
+        rows = list(in_parallel(compare, cases))
     for case in cases:
         if case.optimizer == "AdamW":
             add_seconds(case, [r for r in rows if r.batch_size == case.batch_size], TrialLog(path))

@@ -15,6 +15,8 @@ from ._tools.groups.matrices import matrix_groups
 from ._tools.lookup import get
 from ._tools.minimize.input_optimization import OptimizedInput, optimize_input
 from ._tools.minimize.quasi_newton import LBFGSResult, lbfgs
+from ._tools.recipe.assembly import recipe
+from ._tools.recipe.counting import count_steps
 from ._tools.takeover import from_keras
 from ._tools.tuning.comparison import compare
 from ._tools.tuning.comparison_report import Comparison
@@ -129,6 +131,7 @@ __all__ = [
     "addons",
     "clipping",
     "compare",
+    "count_steps",
     "distribute",
     "find_learning_rate",
     "fine_tuning",
@@ -142,6 +145,7 @@ __all__ = [
     "optimize_input",
     "parts",
     "pruning",
+    "recipe",
     "refresh_batch_norm",
     "schedules",
 ]

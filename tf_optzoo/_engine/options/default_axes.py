@@ -77,11 +77,16 @@ def _with_view(variable: Variable, settings: Settings) -> Settings:
     return dataclasses.replace(settings, matrix=view)
 
 
+def is_guessed(variable: Variable, settings: Settings) -> bool:
+    """Whether the variable is a matrix whose axes neither a group nor its name tells."""
+    return bool(settings.matrix) and not (settings.matrix_axes or _recognized_axes(variable))
+
+
 def warn_of_guesses(variables: Sequence[Variable], settings: Sequence[Settings]) -> None:
     guessed = [
         f"{path_of(variable)!r} {tuple(variable.shape)}"
         for variable, own in zip(variables, settings, strict=True)
-        if own.matrix and own.lr_multiplier and not (own.matrix_axes or _recognized_axes(variable))
+        if own.lr_multiplier and is_guessed(variable, own)
     ]
     if guessed:
         more = f" and {len(guessed) - 5} more" if len(guessed) > 5 else ""

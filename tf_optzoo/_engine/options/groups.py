@@ -166,12 +166,12 @@ def _check_same_model(whole: Sequence[Variable], trained: Sequence[Variable]) ->
     unused = [v for v in whole if v.trainable and id(v) not in chosen]
     unknown = [v for v in trained if id(v) not in known]
     if unused and len(unknown) == len(trained):
-        raise selection.nothing_matched("The model that the groups were made from", trained)
+        raise selection.nothing_matched("The model of this recipe or these groups", trained)
     if unused and (unknown := [v for v in unknown if len(v.shape) > 1]):
         warnings.warn(
-            f"The groups were made from another model. That has {selection.path_of(unused[-1])!r}, "
-            f"which is not trained, and lacks {selection.path_of(unknown[-1])!r}, which is. Make "
-            "them from the model that you train.",
+            "The recipe or the groups were made from another model. That has "
+            f"{selection.path_of(unused[-1])!r}, which is not trained, and lacks "
+            f"{selection.path_of(unknown[-1])!r}, which is. Use the model that you train.",
             stacklevel=2,
         )
 

@@ -14,16 +14,14 @@ from ..._engine.types import Variable
 
 _Fields = dict[str, Any]
 _ADAMW: _Fields = {"layer_adaptation": False}
-_NO_MATRICES = (
-    layers.Embedding,
-    layers.DepthwiseConv1D,
-    layers.DepthwiseConv2D,
+NORMALIZATIONS = (
     layers.BatchNormalization,
     layers.GroupNormalization,
     layers.LayerNormalization,
     layers.RMSNormalization,
     layers.PReLU,
 )
+_NO_MATRICES = (layers.Embedding, layers.DepthwiseConv1D, layers.DepthwiseConv2D, *NORMALIZATIONS)
 _CONVOLUTIONS = (layers.Conv1D, layers.Conv2D, layers.Conv3D)
 _SEPARABLE = (layers.SeparableConv1D, layers.SeparableConv2D)
 _TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
@@ -54,11 +52,7 @@ def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
         >>> optimizer = tf_optzoo.Muon(groups=tf_optzoo.matrix_groups(model))
         >>> model.compile(optimizer, "mse")
     """
-    if not isinstance(model, keras.Layer) or not model.weights:
-        raise ValueError(
-            "`matrix_groups` needs a Keras model that has been built, so that it has its weights. "
-            f"Received: model={shown(model)}"
-        )
+    check_built("matrix_groups", model)
     # An outer layer knows more than the layers in it, so it has the last word.
     placed = {
         id(variable): (variable, fields)
@@ -74,8 +68,16 @@ def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
         for fields, chosen in alike.items()
     ]
     if output == "auto":
-        return [*groups, Group(PartOf.of(whole, _output_layers(model)), **_ADAMW, required=False)]
+        return [*groups, Group(PartOf.of(whole, output_layers(model)), **_ADAMW, required=False)]
     return groups if output is None else [*groups, Group(output, **_ADAMW)]
+
+
+def check_built(caller: str, model: Any) -> None:
+    if not isinstance(model, keras.Layer) or not model.weights:
+        raise ValueError(
+            f"`{caller}` needs a Keras model that has been built, so that it has its weights. "
+            f"Begin it with a `keras.Input`, or call it on a batch. Received: model={shown(model)}"
+        )
 
 
 def _placements(layer: keras.Layer) -> Iterator[tuple[Variable, _Fields]]:
@@ -118,7 +120,7 @@ def _by_equation(equation: str, variable: Variable) -> _Fields:
     return {"matrix_axes": (inputs, outputs)} if inputs and outputs else _ADAMW
 
 
-def _output_layers(model: keras.Layer) -> list[keras.Layer]:
+def output_layers(model: keras.Layer) -> list[keras.Layer]:
     if not getattr(model, "outputs", None):
         return _last_projections(model)
     found, seen, waiting = [], set(), list(model.outputs)
@@ -132,7 +134,7 @@ def _output_layers(model: keras.Layer) -> list[keras.Layer]:
         if isinstance(layer, _PROJECTIONS):
             found.append(layer)
         elif isinstance(layer, keras.Model):
-            found += _output_layers(layer)
+            found += output_layers(layer)
         elif not getattr(layer, "weights", None) and len(inputs) == 1:
             waiting += inputs  # An activation or a reshaping. A sum would lead to hidden layers.
     return found
@@ -150,7 +152,7 @@ def _last_projections(model: keras.Layer) -> list[keras.Layer]:
     return [
         layer
         for part in {id(x): x for x in [*clones, last]}.values()
-        for layer in _output_layers(part)
+        for layer in output_layers(part)
     ]
 
 

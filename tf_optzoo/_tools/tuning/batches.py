@@ -18,7 +18,7 @@ from tqdm.auto import tqdm
 
 from ..._engine.options.checks import shown
 
-_ENDLESS = -1  # What `cardinality()` gives for an infinite `tf.data.Dataset`.
+ENDLESS = -1  # What `cardinality()` gives for an infinite `tf.data.Dataset`.
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _whole_run(source: Source) -> Any:
     """All epochs of a `tf.data.Dataset`, one after another."""
     if source.steps:
         return source.data.repeat().take(source.steps * source.epochs)
-    if source.data.cardinality() == _ENDLESS:
+    if source.data.cardinality() == ENDLESS:
         raise _needs_steps(source, "endless")
     return source.data.repeat(source.epochs)
 

@@ -1,0 +1,1 @@
+"""The one call that makes an optimizer for a model."""
