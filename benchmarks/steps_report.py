@@ -1,11 +1,11 @@
 """The tables and the plot of `steps_to_loss.py`."""
 
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from figures import markdown_table, new_figure, save
 from ratios import Ratio
 from search import FACTORS, Tuned
 
@@ -30,12 +30,12 @@ def tables(title: str, rows: list[Row]) -> str:
     rows = sorted(rows, key=lambda row: row.batch_size)
     muon = {row.batch_size: row.step_ratio for row in rows if row.optimizer == "Muon"}
     ratios = ["steps, over AdamW's", "seconds, over AdamW's", "steps, over Muon's"]
-    results = _table(
+    results = markdown_table(
         ["batch", "optimizer", *ratios, "ms a step", "seconds to compile"],
         (_result(row, muon.get(row.batch_size)) for row in rows),
     )
     names = [name for name in FACTORS if any(name in row.tuned.settings for row in rows)]
-    settings = _table(
+    settings = markdown_table(
         ["batch", "optimizer", *names, "trials", "at an edge"],
         (
             [row.batch_size, row.optimizer]
@@ -60,18 +60,9 @@ def _result(row: Row, muon: Ratio | str | None) -> list[object]:
     return [row.batch_size, row.optimizer, *ratios, *times]
 
 
-def _table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    head, *lines = ("| " + " | ".join(map(str, cells)) + " |\n" for cells in [header, *rows])
-    return "".join([head, "|---" * len(header) + "|\n", *lines])
-
-
 def plot(title: str, rows: list[Row], path: Path) -> None:
     """Each ratio against the batch size, with its interval."""
-    # Imported here, so that the workers and the tables do without it.
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(8, 3.4), layout="constrained")
+    figure = new_figure(8, 3.4)
     sizes = sorted({row.batch_size for row in rows})
     names = list(dict.fromkeys(row.optimizer for row in rows if row.optimizer != "AdamW"))
     panels = figure.subplots(1, 2, sharey=True)
@@ -92,5 +83,4 @@ def plot(title: str, rows: list[Row], path: Path) -> None:
     panels[0].set_ylim(bottom=0)
     panels[0].legend(loc="lower left")
     figure.suptitle(f"{title}, with 95% intervals")
-    with rc_context({"svg.hashsalt": "fixed", "svg.fonttype": "none"}):  # The same file each time.
-        figure.savefig(path, metadata={"Date": None})
+    save(figure, path)

@@ -36,7 +36,10 @@ def adamw_loss(log: TrialLog, name: str, settings: Settings, seed: int) -> float
         rates = Rates(
             np.interp(range(task.steps), corners, (0, 1, 0)),
             [settings["learning_rate"]] * len(variables),
-            [0 if v.name in ("bias", "gamma", "beta") else settings["weight_decay"] for v in variables],
+            [
+                0 if v.name in ("bias", "gamma", "beta") else settings["weight_decay"]
+                for v in variables
+            ],
         )
         return held_out_loss(task, trainer.train(task.steps, seed, rates), split_of(seed))
 

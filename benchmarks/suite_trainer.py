@@ -50,7 +50,9 @@ def loss_of(task: Task) -> keras.Loss:
 def first_weights(task: Task, seed: int) -> Weights:
     keras.utils.set_random_seed(seed)
     model = task.build(data_of(task), task.width)
-    fresh = [[v.value for v in x] for x in (model.trainable_variables, model.non_trainable_variables)]
+    fresh = [
+        [v.value for v in x] for x in (model.trainable_variables, model.non_trainable_variables)
+    ]
     if task.pretraining is None:
         return Weights(*fresh)
     trained, others = _pretrained(task.pretraining)
