@@ -1,4 +1,4 @@
-"""What the benchmarks' reports share. Matplotlib is imported late, so that workers do without it."""
+"""What the reports share. Matplotlib is imported late, so that workers do without it."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

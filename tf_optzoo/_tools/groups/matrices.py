@@ -27,6 +27,7 @@ _SEPARABLE = (layers.SeparableConv1D, layers.SeparableConv2D)
 _TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
 _CONVOLUTIONAL_LSTMS = (layers.ConvLSTM1D, layers.ConvLSTM2D, layers.ConvLSTM3D)
 _PROJECTIONS = (layers.Dense, layers.EinsumDense, *_CONVOLUTIONS, *_TRANSPOSED)
+_WITH_WEIGHTS = (*_PROJECTIONS, *_NO_MATRICES, *_SEPARABLE, layers.RNN, layers.MultiHeadAttention)
 
 
 def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
@@ -72,12 +73,22 @@ def matrix_groups(model: keras.Layer, output: Any = "auto") -> list[Group]:
     return groups if output is None else [*groups, Group(output, **_ADAMW)]
 
 
-def check_built(caller: str, model: Any) -> None:
-    if not isinstance(model, keras.Layer) or not model.weights:
+def check_built(caller: str, model: Any, wholly: bool = False) -> None:
+    """A subclassed model may have some weights before its first call. `wholly` refuses that too."""
+    if (
+        not isinstance(model, keras.Layer)
+        or not model.weights
+        or (wholly and _is_half_built(model))
+    ):
         raise ValueError(
             f"`{caller}` needs a Keras model that has been built, so that it has its weights. "
             f"Begin it with a `keras.Input`, or call it on a batch. Received: model={shown(model)}"
         )
+
+
+def _is_half_built(model: keras.Layer) -> bool:
+    waiting = (x for x in all_layers(model) if isinstance(x, _WITH_WEIGHTS) and not x.built)
+    return not model.built and next(waiting, None) is not None
 
 
 def _placements(layer: keras.Layer) -> Iterator[tuple[Variable, _Fields]]:

@@ -52,7 +52,7 @@ def recipe(
         >>> model.compile(tf_optzoo.recipe(model, steps), loss="mse")
         >>> history = model.fit(x, x.sum(1), epochs=5, verbose=0)
     """
-    check_built("recipe", model)
+    check_built("recipe", model, wholly=True)
     if "learning_rate" in options:
         raise TypeError(
             "`recipe` chooses the learning rates, so it takes no `learning_rate`. To scale them "
