@@ -46,6 +46,7 @@ plugins:
 nav:
   - Start:
       - index.md
+      - recipe.md
       - choosing.md
       - examples.md
   - Guides:

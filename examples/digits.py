@@ -1,7 +1,7 @@
 """Trains a network on handwritten digits through `model.fit`, and prints its test accuracy.
 
-python examples/digits.py              # LAMB
-python examples/digits.py Muon SOAP    # others, at the settings below
+python examples/digits.py              # tf_optzoo.recipe
+python examples/digits.py Muon SOAP    # optimizers, at the settings below
 python examples/digits.py --all
 """
 
@@ -15,6 +15,7 @@ from network import digits_network
 
 import tf_optzoo as zoo
 
+EPOCHS, BATCH_SIZE = 40, 128
 # A setting at which each general-purpose optimizer reaches 95%.
 SETTINGS: dict[str, Callable[[], keras.Optimizer]] = {
     "LAMB": partial(zoo.LAMB, 1e-2),
@@ -60,25 +61,28 @@ SETTINGS: dict[str, Callable[[], keras.Optimizer]] = {
     "MovingAverage": lambda: zoo.MovingAverage(zoo.Adam(1e-2)),
     "SWA": lambda: zoo.SWA(zoo.Adam(1e-2), start_averaging=250),
 }
+NAMES = ["recipe", *SETTINGS]
 
 
 def accuracy(name: str, seed: int) -> float:
     keras.utils.set_random_seed(seed)
     training, test = digits()
     model = digits_network()
-    model.compile(SETTINGS[name](), "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.fit(*training, batch_size=128, epochs=40, callbacks=[zoo.EvaluationWeights()], verbose=0)
+    steps = zoo.count_steps(training[0], EPOCHS, BATCH_SIZE)
+    optimizer = zoo.recipe(model, steps) if name == "recipe" else SETTINGS[name]()
+    model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"])
+    model.fit(*training, BATCH_SIZE, EPOCHS, callbacks=[zoo.EvaluationWeights()], verbose=0)
     return model.evaluate(*test, verbose=0)[1]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=["LAMB"], help=", ".join(SETTINGS))
+    parser.add_argument("names", nargs="*", default=["recipe"], help=", ".join(NAMES))
     parser.add_argument("--all", action="store_true", help="train with every optimizer")
     parser.add_argument("--seeds", type=int, default=1, help="how many runs of each")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(SETTINGS):
-        parser.error(f"no setting for {', '.join(unknown)}; choose from {', '.join(SETTINGS)}")
-    for name in SETTINGS if arguments.all else arguments.names:
+    if unknown := set(arguments.names) - set(NAMES):
+        parser.error(f"no setting for {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+    for name in NAMES if arguments.all else arguments.names:
         for seed in range(arguments.seeds):
             print(f"{name}: test accuracy {accuracy(name, seed):.1%}", flush=True)

@@ -7,6 +7,7 @@ import argparse
 import ast
 import sysconfig
 from pathlib import Path
+from typing import Any
 
 import keras
 import keras_hub
@@ -17,6 +18,7 @@ import tf_optzoo
 PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
 PACKAGES = ("asyncio", "email", "logging", "unittest")
 TEXTS_PER_PACKAGE, HELD_OUT, BATCH_SIZE = 200, 160, 16
+LOW_MEMORY: dict[str, Any] = {"state_dtype": "int8", "weight_rounding": "stochastic"}
 
 
 def docstrings(package: str) -> list[str]:
@@ -38,20 +40,6 @@ def labelled_texts() -> tuple[list[str], np.ndarray]:
     labels = np.repeat(range(len(PACKAGES)), [len(some) for some in texts])
     order = random.permutation(len(labels))
     return np.concatenate(texts)[order].tolist(), labels[order]
-
-
-def make_optimizer(model: keras.Model, steps: int, low_memory: bool) -> tf_optzoo.AdamW:
-    decay = keras.optimizers.schedules.CosineDecay(3e-4, decay_steps=steps - steps // 10)
-    optimizer = tf_optzoo.AdamW(
-        tf_optzoo.schedules.WarmUp(decay, warmup_steps=steps // 10),
-        weight_decay=0.01,
-        global_clipnorm=1.0,
-        groups=tf_optzoo.layer_decay(model, 0.9),
-        state_dtype="int8" if low_memory else "float32",
-        weight_rounding="stochastic" if low_memory else None,
-    )
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-    return optimizer
 
 
 def state_bytes_per_weight(model: keras.Model) -> float:
@@ -77,9 +65,10 @@ def main() -> None:
         PRESET, num_classes=len(PACKAGES), dtype="bfloat16" if arguments.low_memory else "float32"
     )
     model.preprocessor.sequence_length = 32
-    steps = arguments.epochs * len(training[1]) // BATCH_SIZE
+    steps = tf_optzoo.count_steps(training[0], arguments.epochs, BATCH_SIZE)
+    options = LOW_MEMORY if arguments.low_memory else {}
     model.compile(
-        optimizer=make_optimizer(model, steps, arguments.low_memory),
+        optimizer=tf_optzoo.recipe(model, steps, pretrained=True, **options),
         loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True, dtype="float32"),
         metrics=["accuracy"],
     )
