@@ -97,8 +97,9 @@ def add_seconds(case: Case, rows: list[steps_report.Row], log: TrialLog) -> None
 
     def measure() -> dict[str, Any]:
         task, steps = task_of(case.task, case.size), min(TIMED_STEPS, case.steps)
+        all_steps = steps * (1 + fit_timing.ROUNDS)
         models = {
-            name: fit_timing.compiled_model(task, CONTENDERS[name].make, own, case.steps)
+            name: fit_timing.compiled_model(task, CONTENDERS[name].make, own, all_steps)
             for name, own in settings.items()
         }
         data = fit_timing.batches(task, case.batch_size, steps, 0)
