@@ -59,6 +59,14 @@ def classifier(data: Data, width: int) -> keras.Model:
     return keras.Model(inputs, _head(data, layers.GlobalAveragePooling2D()(x)))
 
 
+def plain_classifier(data: Data, width: int) -> keras.Model:
+    (x,) = inputs = _inputs(data)
+    for filters in (width // 2, width):
+        x = layers.MaxPooling2D()(layers.Conv2D(filters, 3, padding="same", activation="relu")(x))
+    x = layers.Dense(4 * width, "relu")(layers.Flatten()(x))
+    return keras.Model(inputs, _head(data, layers.Dropout(0.5)(x)))
+
+
 def denoiser(data: Data, width: int) -> keras.Model:
     inputs = _inputs(data)
     x = layers.Conv2D(width, 3, padding="same")(inputs[0])

@@ -26,9 +26,12 @@ _ADDRESSES = Task(data.addresses, models.transformer, 48, 16, 1000)
 
 CALIBRATION = {
     "tabular: diamonds": Task(data.diamonds, models.perceptron, 32, 128, 5000),
+    "tabular: diamonds, wide": Task(data.diamonds, models.perceptron, 256, 128, 1000),
     "tabular: flights": Task(data.flights, models.perceptron, 128, 256, 1000),
     "recommendation: movies": Task(data.movie_ratings, models.recommender, 32, 256, 1000),
+    "recommendation: movies, long": Task(data.movie_ratings, models.recommender, 64, 256, 2500),
     "convolutional: digits": Task(data.digits, models.classifier, 16, 32, 300),
+    "convolutional: digits, no norm": Task(data.digits, models.plain_classifier, 32, 32, 800),
     "recurrent: addresses": Task(data.addresses, models.gru, 64, 16, 400),
     "transformer: addresses": Task(data.addresses, models.transformer, 32, 16, 400),
     "autoencoder: digits": Task(data.digit_pixels, models.autoencoder, 128, 64, 1000),

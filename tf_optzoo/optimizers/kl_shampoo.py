@@ -61,7 +61,7 @@ class KLShampoo(Optimizer):
         beta_2: The decay of the second moment, for the variables that AdamW updates.
             Defaults to 0.999.
         epsilon: Keeps AdamW's denominator above zero, as in Keras. Defaults to 1e-7.
-        shampoo_beta: The decay of `A` and `B`. Keep it at `beta_1` or above. Defaults to 0.9.
+        shampoo_beta: The decay of `A` and `B`. Short runs may want less. Defaults to 0.9.
         block_size: The longest side of a block. A larger matrix is cut into equal blocks, which are
             whitened separately. Smaller blocks cost less and gain less. Defaults to 256.
         damping: The share of the norm of `A` or `B` that is added to its diagonal before the root,

@@ -22,21 +22,20 @@ _MUON_STEP = 0.2  # The root mean square of Muon's step, at a learning rate of 1
 class Constants:
     """The values that `benchmarks/suite_calibration.py` chose. docs/recipe.md explains them."""
 
-    matrix: float = 0.04
-    table: float = 0.03
+    matrix: float = 0.025
+    table: float = 0.06
     head: float = 0.03
     vector: float = 0.03
     length_power: float = 0.25
     rows_power: float = 0.25
     inputs_power: float = 0.5
-    shrinkage: float = 0.5
+    shrinkage: float = 2.0
     warm_up: float = 0.05
-    hold: float = 0.25
+    hold: float = 0.45
     momentum: float = 0.9
     beta_1: float = 0.8
     beta_2: float = 0.99
     pretrained: float = 0.5
-    new_layers: float = 0.25
     lora: float = 10.0
 
 
@@ -55,17 +54,15 @@ def schedule(peak: float, updates: int, constants: Constants) -> WarmupStableDec
 
 def treatments(parts: Sequence[Part], updates: int, constants: Constants) -> list[Treatment]:
     length = (_UPDATES / max(updates, _FEWEST_UPDATES)) ** constants.length_power
-    is_tuning = any(part.is_pretrained or part.role == "lora" for part in parts)
     # Adam moves each weight by about its rate, so this fixes the length of the whole step.
     gentle = constants.pretrained / math.sqrt(_matrix_weights(parts))
-    fresh = constants.new_layers if is_tuning else 1.0
 
     def treatment(part: Part) -> Treatment:
         if part.role == "lora":
             return Treatment(length * gentle * constants.lora, 0.0, False)
         if part.is_pretrained:
             return Treatment(length * gentle, 0.0, False)
-        rate = length * fresh * _from_scratch(part, constants)
+        rate = length * _from_scratch(part, constants)
         # A whole run at the peak rate would shrink the weights by `exp(-shrinkage)`.
         decay = constants.shrinkage / (rate * max(updates, _FEWEST_UPDATES))
         return Treatment(rate, 0.0 if part.role == "vector" else decay, part.role == "matrix")
