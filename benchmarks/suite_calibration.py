@@ -26,9 +26,10 @@ import tf_optzoo
 from tf_optzoo._tools.recipe.rates import Constants, schedule, treatments
 from tf_optzoo._tools.recipe.roles import parts_of
 
-FACTORS = {"matrix": 1.6, "table": 2.0, "head": 2.0, "vector": 2.0, "shrinkage": 2.0}
+FACTORS = {"matrix": 1.6, "table": 2.0, "head": 2.0, "vector": 2.0, "pretrained": 2.0}
+FACTORS |= {"shrinkage": 2.0, "rows_shrinkage": 1.6}
 FACTORS |= {"momentum": 2.0, "beta_1": 2.0, "warm_up": 2.5, "hold": 2.5}
-FACTORS |= {"length_power": 1.6, "rows_power": 1.6, "inputs_power": 1.6, "pretrained": 2.0}
+FACTORS |= {"length_power": 1.6, "rows_power": 1.6, "inputs_power": 1.6}
 _SMALL_GAIN = 0.02
 
 

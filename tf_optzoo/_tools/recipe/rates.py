@@ -15,21 +15,23 @@ from .roles import Part
 _UPDATES = 1000
 _FEWEST_UPDATES, _FEWEST_ROWS, _FEWEST_INPUTS = 200, 128, 32
 _FEWEST_WEIGHTS = 10_000
+_MOST_ROWS = 10_000  # No task that set the constants has a larger table.
 _MUON_STEP = 0.2  # The root mean square of Muon's step, at a learning rate of 1.
 
 
 @dataclass(frozen=True)
 class Constants:
-    """The values that `benchmarks/suite_calibration.py` chose. docs/recipe.md explains them."""
+    """Chosen with `benchmarks/suite_calibration.py`. docs/recipe.md explains them."""
 
     matrix: float = 0.025
     table: float = 0.06
     head: float = 0.03
     vector: float = 0.03
     length_power: float = 0.25
-    rows_power: float = 0.25
+    rows_power: float = 0.4
     inputs_power: float = 0.5
     shrinkage: float = 2.0
+    rows_shrinkage: float = 0.4
     warm_up: float = 0.05
     hold: float = 0.45
     momentum: float = 0.9
@@ -63,9 +65,8 @@ def treatments(parts: Sequence[Part], updates: int, constants: Constants) -> lis
         if part.is_pretrained:
             return Treatment(length * gentle, 0.0, False)
         rate = length * _from_scratch(part, constants)
-        # A whole run at the peak rate would shrink the weights by `exp(-shrinkage)`.
-        decay = constants.shrinkage / (rate * max(updates, _FEWEST_UPDATES))
-        return Treatment(rate, 0.0 if part.role == "vector" else decay, part.role == "matrix")
+        decay = _shrinkage(part, constants) / (rate * max(updates, _FEWEST_UPDATES))
+        return Treatment(rate, decay, part.role == "matrix")
 
     return [treatment(part) for part in parts]
 
@@ -78,6 +79,14 @@ def _from_scratch(part: Part, constants: Constants) -> float:
     if part.role == "head":
         return constants.head * min(1, _FEWEST_INPUTS / part.inputs) ** constants.inputs_power
     return constants.vector
+
+
+def _shrinkage(part: Part, constants: Constants) -> float:
+    """A whole run at the peak rate would shrink the weights by `exp(-shrinkage)`."""
+    if part.role == "table":  # A large table can learn its few examples of each row by heart.
+        rows = min(max(part.inputs, _FEWEST_ROWS), _MOST_ROWS)
+        return constants.shrinkage * (rows / _FEWEST_ROWS) ** constants.rows_shrinkage
+    return 0.0 if part.role == "vector" else constants.shrinkage
 
 
 def _matrix_weights(parts: Sequence[Part]) -> int:
