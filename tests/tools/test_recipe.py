@@ -202,7 +202,7 @@ def test_a_bad_argument_is_named(arguments, message):
 
 
 def test_the_recipe_of_another_model_is_refused():
-    with pytest.raises(ValueError, match="model of this recipe .* matches no trained variable"):
+    with pytest.raises(ValueError, match=r"model of this recipe .* matches no trained variable"):
         zoo.recipe(network(), 10).build(network().trainable_variables)
 
 
