@@ -97,7 +97,7 @@ class Trainer:
 
     def train(self, steps: int, seed: int, rates: Rates | None = None) -> Weights:
         weights, state = first_weights(self.task, seed), [v.value for v in self.optimizer.variables]
-        given = rates and jax.device_put(Rates(*(np.asarray(x, "float32") for x in rates)))
+        given = rates and jax.device_put(Rates._make(np.asarray(x, "float32") for x in rates))
         for count, batch in enumerate(batches(self.task, steps, seed)):
             weights, state = self.advance(count, weights, state, batch, given)
         return weights
