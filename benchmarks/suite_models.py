@@ -5,15 +5,8 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers
+from networks import Positions, causal_blocks, noise_in
 from suite_data import CONTEXT, Data
-
-
-class Positions(keras.Layer):
-    def build(self, shape: tuple[int, ...]) -> None:
-        self.embeddings = self.add_weight(shape[1:], "uniform", name="embeddings")
-
-    def call(self, x: Any) -> Any:
-        return x + self.embeddings
 
 
 def _inputs(data: Data) -> list[Any]:
@@ -69,10 +62,7 @@ def plain_classifier(data: Data, width: int) -> keras.Model:
 
 def denoiser(data: Data, width: int) -> keras.Model:
     inputs = _inputs(data)
-    x = layers.Conv2D(width, 3, padding="same")(inputs[0])
-    y = layers.Conv2D(width, 3, padding="same", activation="relu")(x)
-    x = x + layers.Conv2D(width, 3, padding="same")(y)
-    return keras.Model(inputs, layers.Conv2D(3, 3, padding="same", name="head")(x))
+    return keras.Model(inputs, noise_in(inputs[0], blocks=1, width=width))
 
 
 def autoencoder(data: Data, width: int) -> keras.Model:
@@ -95,11 +85,6 @@ def lstm(data: Data, width: int) -> keras.Model:
 
 def transformer(data: Data, width: int) -> keras.Model:
     inputs = [keras.Input((CONTEXT,), dtype="int32")]
-    x = Positions()(layers.Embedding(128, width)(inputs[0]))
-    for _ in range(2):
-        y = layers.LayerNormalization(epsilon=1e-5)(x)
-        x = x + layers.MultiHeadAttention(2, width // 2)(y, y, use_causal_mask=True)
-        y = layers.LayerNormalization(epsilon=1e-5)(x)
-        x = x + layers.Dense(width)(layers.Dense(2 * width, "gelu")(y))
-    x = layers.LayerNormalization(epsilon=1e-5)(x)
+    x = Positions("uniform")(layers.Embedding(128, width)(inputs[0]))
+    x = causal_blocks(x, blocks=2, heads=2, expansion=2)
     return keras.Model(inputs, layers.Dense(128, name="head")(x))

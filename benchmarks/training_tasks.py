@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from corpora import Splits, addresses, python_library
 from keras import layers, ops
+from networks import Positions, causal_blocks, noise_in
 from sklearn.datasets import load_sample_images
 
 
@@ -21,18 +22,6 @@ class Task:
     draw: Callable[[Any, Any, int], tuple[Any, Any]]
     loss: keras.Loss
     batch_size: int
-
-
-class Positions(keras.Layer):
-    def __init__(self, initializer: Any) -> None:
-        super().__init__()
-        self.initializer = initializer
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        self.embeddings = self.add_weight(shape[1:], self.initializer, name="embeddings")
-
-    def call(self, x: Any) -> Any:
-        return x + self.embeddings
 
 
 def transformer(size: str, text: Splits | None = None, embedding_limit: float = 0.5) -> Task:
@@ -49,13 +38,7 @@ def transformer(size: str, text: Splits | None = None, embedding_limit: float = 
     def build_model() -> keras.Model:
         tokens = keras.Input((context,), dtype="int32")
         x = layers.Embedding(256, width, embeddings_initializer=uniform())(tokens)
-        x = Positions(uniform())(x)
-        for _ in range(blocks):
-            y = layers.LayerNormalization(epsilon=1e-5)(x)
-            x = x + layers.MultiHeadAttention(4, width // 4)(y, y, use_causal_mask=True)
-            y = layers.LayerNormalization(epsilon=1e-5)(x)
-            x = x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(y))
-        x = layers.LayerNormalization(epsilon=1e-5)(x)
+        x = causal_blocks(Positions(uniform())(x), blocks, heads=4, expansion=4)
         return keras.Model(tokens, layers.Dense(256, name="head")(x))
 
     def draw(text: Any, key: Any, batch_size: int) -> tuple[Any, Any]:
@@ -79,11 +62,7 @@ def convolutional(size: str) -> Task:
 
     def build_model() -> keras.Model:
         noisy = keras.Input((side, side, 3))
-        x = layers.Conv2D(width, 3, padding="same")(noisy)
-        for _ in range(blocks):
-            y = layers.Conv2D(width, 3, padding="same", activation="relu")(x)
-            x = x + layers.Conv2D(width, 3, padding="same")(y)
-        return keras.Model(noisy, layers.Conv2D(3, 3, padding="same", name="head")(x))
+        return keras.Model(noisy, noise_in(noisy, blocks, width))
 
     def draw(photos: Any, key: Any, batch_size: int) -> tuple[Any, Any]:
         place_key, noise_key = jax.random.split(key)
