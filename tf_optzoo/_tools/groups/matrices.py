@@ -87,8 +87,8 @@ def check_built(caller: str, model: Any, wholly: bool = False) -> None:
 
 
 def _is_half_built(model: keras.Layer) -> bool:
-    waiting = (x for x in all_layers(model) if isinstance(x, _WITH_WEIGHTS) and not x.built)
-    return not model.built and next(waiting, None) is not None
+    is_waiting = (isinstance(x, _WITH_WEIGHTS) and not x.built for x in all_layers(model))
+    return not model.built and any(is_waiting)
 
 
 def _placements(layer: keras.Layer) -> Iterator[tuple[Variable, _Fields]]:
