@@ -58,6 +58,7 @@ nav:
       - diagnostics.md
       - memory.md
       - distribution.md
+      - sharding.md
       - saving.md
       - custom-training.md
       - Other methods:
