@@ -171,37 +171,6 @@ def test_every_product_of_soap_asks_for_float32():
     assert all("HIGHEST" in line for line in products)
 
 
-def dispatched_ops(optimizer):
-    """The names of the ops of a second update, on weights of many shapes."""
-    import torch
-    from torch.utils._python_dispatch import TorchDispatchMode
-
-    names = []
-
-    class Listed(TorchDispatchMode):
-        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-            if not op.is_view or "lift_fresh" in str(op):
-                names.append(str(op))
-            return op(*args, **(kwargs or {}))
-
-    gradients = [torch.ones((2, 1 + i % 7)[i % 2 :]) for i in range(40)]
-    variables = [keras.Variable(gradient.clone()) for gradient in gradients]
-    with torch.no_grad():
-        optimizer.apply(gradients, variables)
-        with Listed():
-            optimizer.apply(gradients, variables)
-    return names
-
-
-@pytest.mark.skipif(ON_JAX, reason="PyTorch launches each op by itself")
-def test_pytorch_updates_weights_together_and_reads_nothing_back():
-    assert len(dispatched_ops(zoo.AdamW())) <= 3 * len(dispatched_ops(keras.optimizers.AdamW()))
-    for options in ({"global_clipnorm": 1.0}, {"clipnorm": 1.0, "skip_nonfinite": True}):
-        assert not [
-            name for name in dispatched_ops(zoo.AdamW(**options)) if "_scalar_dense" in name
-        ]
-
-
 @pytest.mark.skipif(ON_JAX, reason="PyTorch repeats an update from a tape")
 @pytest.mark.filterwarnings("ignore:Gradients do not exist")
 @pytest.mark.parametrize("name", [*QUICK, "LAMB", "Prodigy", "NorMuon"])

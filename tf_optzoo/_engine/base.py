@@ -1,6 +1,7 @@
 """What rules and wrappers share: building, evaluation weights, and starting afresh."""
 
 import contextlib
+import operator
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
@@ -52,6 +53,7 @@ class Base(SavesByName, Checkpointable, Configurable):
 
     def _set_up(self) -> None:
         self._evaluating = False
+        self._last_entries: tuple[list[Variable], list[Entry]] = ([], [])
         self._saver = Saver(self, self._state, self._inner_optimizers)
         self._checkpoint_through(self._saver)
 
@@ -214,6 +216,10 @@ class Base(SavesByName, Checkpointable, Configurable):
         if len(grads) != len(variables):
             raise ValueError(f"Received {len(grads)} gradients for {len(variables)} variables.")
         ledger = self._state.ledger
+        known, entries = self._last_entries
+        is_same = len(known) == len(variables) and all(map(operator.is_, known, variables))
+        if is_same and self.built and not self._saver.is_waiting:
+            return entries
         keys = [self._state.key(v) if is_variable(v) else None for v in variables]
         if not self.built:
             self.build(variables)
@@ -221,7 +227,9 @@ class Base(SavesByName, Checkpointable, Configurable):
             self._register(variables)
             set_default_variables(self, [entry.variable for entry in ledger.in_model_order])
         _refuse_repeats(keys, variables)
-        return [ledger.by_key[key] for key in keys]
+        entries = [ledger.by_key[key] for key in keys]
+        self._last_entries = ([entry.variable for entry in entries], entries)
+        return entries
 
     def _refuse_while_evaluating(self) -> None:
         if self._evaluating:
@@ -231,6 +239,8 @@ class Base(SavesByName, Checkpointable, Configurable):
         if gradient is None:
             return None
         gradient = Backend.as_gradient(gradient, entry.dtype)
+        if Backend.batches_calls and gradient.shape == entry.shape:  # Python sees every update.
+            return gradient
         sparse = Backend.is_sparse(gradient)
         shape = (gradient.values if sparse else gradient).shape
         if getattr(shape, "rank", 0) is None:

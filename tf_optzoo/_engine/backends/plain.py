@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import keras
 from keras import ops
 
+from ..formulas import norm
 from ..keras_private import layout_of
 from ..types import Call, Kernel, Ref, Shape, Shares, Tensor, Tensors, Variable
 
@@ -164,6 +165,11 @@ class PlainBackend:
     def bitcast(x: Tensor, dtype: str) -> Tensor:
         """The same bits, as another type of their size."""
         return ops.view(x, dtype)
+
+    @staticmethod
+    def norm(x: Tensor) -> Tensor:
+        """The L2 norm, which does not overflow on the way."""
+        return norm(x)
 
     # Replicas.
 

@@ -13,7 +13,7 @@ from .torch_program import Program, record
 from .torch_tape import Tape
 
 # The most elements to update together, which bounds the memory of each temporary.
-_LARGEST_BATCH = 1 << 25
+_LARGEST_BATCH, _LARGEST_BATCH_ON_CPU = 1 << 25, 1 << 20
 # An update is taped when it has come this often, which a loop of a few steps would not repay.
 _TAPED_AFTER = 3
 
@@ -37,17 +37,18 @@ class TorchBackend(PlainBackend):
     def run_update(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
         if in_stateless_scope():
             return update(*inputs)
-        tensors = [x for x in inputs if x is not None]
         key = (key, tuple(None if x is None else (x.dtype, x.device, x.stride()) for x in inputs))
         seen, self._is_repeatable = self.compiled.get(key, 0), True
         if isinstance(seen, Tape):
-            seen.replay(tensors)
+            seen.replay([x for x in inputs if x is not None])
         elif seen < _TAPED_AFTER:
             update(*inputs)
             self.compiled[key] = seen + 1 if self._is_repeatable else 0
         else:
-            with Tape(tensors) as tape:
-                update(*inputs)
+            # The tape knows a tensor by its identity, and one may be given twice.
+            apart = [x if x is None else x.detach() for x in inputs]
+            with Tape([x for x in apart if x is not None]) as tape:
+                update(*apart)
             self.compiled[key] = tape
 
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
@@ -100,6 +101,14 @@ class TorchBackend(PlainBackend):
     def bitcast(x: Tensor, dtype: str) -> Tensor:
         return x.view(getattr(torch, dtype))
 
+    @staticmethod
+    def norm(x: Tensor) -> Tensor:
+        # In float64, no square of a float32 overflows, so one op with a `foreach` form will do.
+        has_float64 = x.device.type in ("cpu", "cuda", "meta")
+        if type(x) is torch.Tensor and x.dtype == torch.float32 and has_float64:
+            return torch.linalg.vector_norm(x, dtype=torch.float64).to(x.dtype)
+        return PlainBackend.norm(x)
+
     def shard_count(self) -> int:
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             raise ValueError(
@@ -110,6 +119,8 @@ class TorchBackend(PlainBackend):
 
     @staticmethod
     def as_gradient(value: Any, dtype: str) -> Tensor:
+        if type(value) is torch.Tensor and not value.requires_grad:
+            return value if value.layout is torch.strided else value.to_dense()
         return PlainBackend.as_gradient(value, dtype).detach().to_dense()
 
 
@@ -118,9 +129,10 @@ def _parts(members: Sequence[int], values: Sequence[Tensors]) -> list[list[int]]
     room = 0
     for i in members:
         size = max((x.numel() for x in values[i].values()), default=0)
+        on_cpu = any(x.is_cpu for x in values[i].values())
         if not parts or size > room:
             parts.append([])
-            room = _LARGEST_BATCH
+            room = _LARGEST_BATCH_ON_CPU if on_cpu else _LARGEST_BATCH
         parts[-1].append(i)
         room -= size
     return parts

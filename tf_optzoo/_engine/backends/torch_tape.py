@@ -1,6 +1,7 @@
 """A whole update's ops, recorded as they run and repeated with none of the engine's Python."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,6 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ..types import Tensor
+
+_Getter = Callable[[list[Tensor]], Any]
 
 
 class _Place(int):
@@ -21,7 +24,8 @@ class Tape(TorchDispatchMode):
         super().__init__()
         self._places = WeakIdKeyDictionary()
         self._kept: list[Tensor] = []
-        self._ops: list[tuple[Any, list[Any], dict[str, Any], slice, set[int]]] = []
+        self._ops: list[tuple[Any, list[Any], dict[str, Any], slice]] = []
+        self._steps: list[tuple[Any, list[_Getter], dict[str, _Getter], slice, list]] = []
         self._last_op: dict[int, int] = {}
         self._add(inputs)
 
@@ -44,28 +48,52 @@ class Tape(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = op(*args, **(kwargs or {}))
         given = self._placed(args), {name: self._placed(x) for name, x in (kwargs or {}).items()}
-        self._ops.append((op, *given, self._add(_listed(result)), set()))
+        results = self._add(_listed(result))
+        self._last_op |= dict.fromkeys(range(results.start, results.stop), len(self._ops))
+        self._ops.append((op, *given, results))
         return result
 
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
-        for place, number in self._last_op.items():  # Or every temporary would live to the end.
-            self._ops[number][-1].add(place)
+        spent: list[list[int]] = [[] for _ in self._ops]
+        for place, number in sorted(self._last_op.items()):
+            if self._kept[place] is None:  # Or every temporary would live to the end.
+                spent[number].append(place)
+        for (op, args, kwargs, results), places in zip(self._ops, spent, strict=True):
+            getters = (
+                [self._getter(x) for x in args],
+                {n: self._getter(x) for n, x in kwargs.items()},
+            )
+            self._steps.append((op, *getters, results, _runs(places)))
+        self._ops.clear()
 
+    def _getter(self, item: Any) -> _Getter:
+        """What finds an argument among the known tensors, with no Python for each of a list."""
+        if type(item) is _Place:
+            return operator.itemgetter(item)
+        if type(item) is not list or _Place not in map(type, item):
+            return lambda known: item
+        if len(item) > 1 and set(map(type, item)) == {_Place}:
+            return operator.itemgetter(*item)
+        return lambda known: [known[x] if type(x) is _Place else x for x in item]
+
+    @torch.inference_mode()
     def replay(self, inputs: Sequence[Tensor]) -> None:
         known = [*inputs, *self._kept[len(inputs) :]]
-
-        def filled(item: Any) -> Any:
-            if type(item) is list:
-                return [known[x] if type(x) is _Place else x for x in item]
-            return known[item] if type(item) is _Place else item
-
-        for op, args, kwargs, results, spent in self._ops:
+        for op, args, kwargs, results, spent in self._steps:
             known[results] = _listed(
-                op(*map(filled, args), **{n: filled(x) for n, x in kwargs.items()})
+                op(*[get(known) for get in args], **{n: get(known) for n, get in kwargs.items()})
             )
-            for place in spent:
-                known[place] = None
+            for start, stop in spent:
+                known[start:stop] = [None] * (stop - start)
+
+
+def _runs(places: Sequence[int]) -> list[tuple[int, int]]:
+    """The starts and stops of the runs of neighbours among rising numbers."""
+    all_places = set(places)
+    starts = [place for place in places if place - 1 not in all_places]
+    stops = [place + 1 for place in places if place + 1 not in all_places]
+    return list(zip(starts, stops, strict=True))
 
 
 def _listed(result: Any) -> Sequence[Tensor]:

@@ -199,7 +199,7 @@ class Update:
         rule, ledger = self.options.rule, self.state.ledger
         for stage, clipper in self.options.stages:
             if isinstance(clipper, GlobalClipper):
-                norms = self._measure(gradient_pass.measure_norm, stage)
+                norms = self._measure(whole_model.measure_norm, stage)
                 found = self._once(whole_model.clip, ledger.state_of(stage), norms, rule, stage)
                 self._factors = self._factors | {stage: found["factor"]}
 

@@ -90,7 +90,11 @@ def alike_rows(state: OptimizerState, with_gradient: Iterable[Entry]) -> tuple[i
     """For each row of the next table, the first that equals it, if the backend needs to know."""
     if not state.backend.batches_calls:
         return ()
-    return tuple(state.ledger.progress.classes(_treatments(state.ledger, with_gradient)))
+    ledger, compiled = state.ledger, state.backend.compiled
+    key = (_treatments, given := tuple(with_gradient), len(ledger.by_key))
+    if key not in compiled:
+        compiled[key] = _treatments(ledger, given)
+    return tuple(ledger.progress.classes(compiled[key]))
 
 
 def tick(

@@ -2,11 +2,18 @@
 
 from keras import ops
 
-from ..formulas import norm
+from ..backends.active import Backend
 from ..options.clipper import GlobalClipper
 from ..types import Inputs, Refs, Tensors
+from . import gradient_pass
+from .operands import Operands
 from .plan import Rule
 from .step_table import Layout, Scalars
+
+
+def measure_norm(operands: Operands, before_stage: int) -> Tensors:
+    """One variable's number for `clip`."""
+    return {"norm": Backend.norm(gradient_pass.clipped(operands, before_stage))}
 
 
 def clip(layout: Layout, dtype: str, rule: Rule, stage: int, refs: Refs, inputs: Inputs) -> Tensors:
@@ -15,7 +22,7 @@ def clip(layout: Layout, dtype: str, rule: Rule, stage: int, refs: Refs, inputs:
     assert isinstance(clipper, GlobalClipper)
     old = {name: ref.read() for name, ref in refs.items()}
     current = clipper.at(scalars.for_clipper(stage))
-    factor, new = current.factor(norm(inputs.each["norm"]), dict(old))
+    factor, new = current.factor(Backend.norm(inputs.each["norm"]), dict(old))
     rule.check_names(f"clipping: {type(clipper).__name__}.factor", new, old)
     _write(scalars, refs, new)
     return {"factor": factor}

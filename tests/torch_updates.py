@@ -1,0 +1,93 @@
+"""How PyTorch runs an update: its operations and its memory. Run by `test_backends.py`."""
+
+import weakref
+
+import keras
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import tf_optzoo as zoo
+from tests.support import assert_close, values
+
+TAPED = 5  # The number of an update that is repeated from the tape.
+
+
+class Watch(TorchDispatchMode):
+    """Lists the ops that are no views, and finds the most bytes that their results hold at once."""
+
+    def __init__(self):
+        super().__init__()
+        self.names, self.peak, self._alive = [], 0, weakref.WeakSet()
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        result = op(*args, **(kwargs or {}))
+        if not op.is_view or "lift_fresh" in str(op):
+            self.names.append(str(op))
+        if not (op.is_view or op._schema.is_mutable):
+            made = filter(torch.is_tensor, keras.tree.flatten(result))
+            self._alive.update(x.untyped_storage() for x in made)
+            self.peak = max(self.peak, sum(storage.nbytes() for storage in self._alive))
+        return result
+
+
+def watched(optimizer, shapes, updates=TAPED):
+    gradients = [torch.ones(shape) for shape in shapes]
+    variables = [keras.Variable(gradient.clone()) for gradient in gradients]
+    optimizer.build(variables)
+    watches = [Watch() for _ in range(updates)]
+    for watch in watches:
+        with torch.no_grad(), watch:
+            optimizer.apply(gradients, variables)
+    return watches
+
+
+SMALL = [(2, 2 + i % 7)[i % 2 :] for i in range(160)]
+
+
+@pytest.mark.parametrize(("options", "most"), [({}, 48), ({"global_clipnorm": 1.0}, 60)])
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_an_update_of_many_weights_has_few_operations(options, most, as_on_a_gpu, monkeypatch):
+    if as_on_a_gpu:
+        monkeypatch.setattr("tf_optzoo._engine.backends.torch_program.fused", lambda ops, *_: ops)
+    for watch in watched(zoo.AdamW(**options), SMALL)[1:]:
+        assert len(watch.names) <= most
+
+
+@pytest.mark.parametrize(
+    "options", [{"global_clipnorm": 1.0}, {"clipnorm": 1.0, "skip_nonfinite": True}]
+)
+def test_an_update_does_not_wait_for_the_device(options):
+    for watch in watched(zoo.AdamW(**options), SMALL[:40])[1:]:
+        assert not [name for name in watch.names if "_scalar_dense" in name]
+
+
+@pytest.mark.parametrize(("state_dtype", "most"), [("float32", 8), ("int8", 16)])
+def test_temporaries_are_those_of_a_few_weights(state_dtype, most, monkeypatch):
+    monkeypatch.setattr("tf_optzoo._engine.backends.torch._LARGEST_BATCH_ON_CPU", 1 << 16)
+    optimizer = zoo.AdamW(state_dtype=state_dtype, global_clipnorm=1.0)
+    for watch in watched(optimizer, [(256, 256)] * 24):
+        assert 0 < watch.peak <= most * 256 * 256 * 4
+
+
+@pytest.mark.parametrize("size", [1e-30, 1e30])
+def test_the_global_norm_neither_overflows_nor_underflows(size):
+    variables = [keras.Variable([0.0]), keras.Variable([0.0])]
+    optimizer = zoo.SGD(1.0, global_clipnorm=size)
+    optimizer.apply([torch.tensor([30 * size]), torch.tensor([40 * size])], variables)
+    assert_close(values(variables) / size, [-0.6, -0.8])
+
+
+def test_a_gradient_may_be_a_weight_or_another_gradient():
+    def run(gradients_of):
+        variables = [keras.Variable(np.arange(i, i + 3, dtype="float32")) for i in range(3)]
+        optimizer = zoo.AdamW(0.1, weight_decay=1.0)
+        for step in range(TAPED + 2):
+            first, second, _ = (variable.value for variable in variables)
+            optimizer.apply(
+                gradients_of([second, first, first * step if step > 3 else first]), variables
+            )
+        return values([*variables, *optimizer.variables])
+
+    assert_close(run(list), run(lambda gradients: [g.clone() for g in gradients]), 0)
