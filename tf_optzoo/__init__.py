@@ -9,6 +9,7 @@ from ._engine.options.groups import Group, fine_tuning
 from ._engine.types import Slot, Step
 from ._tools.fit.diagnostics import Diagnostics
 from ._tools.fit.evaluation import EvaluationWeights, refresh_batch_norm
+from ._tools.fit.resume import Resume
 from ._tools.fit.sharpness_aware import SharpnessAwareMinimization
 from ._tools.groups.layer_wise_decay import layer_decay
 from ._tools.groups.matrices import matrix_groups
@@ -122,6 +123,7 @@ __all__ = [
     "RMSpropCentered",
     "RangeTest",
     "RectifiedAdam",
+    "Resume",
     "ScheduleFreeAdamW",
     "SharpnessAwareMinimization",
     "Slot",

@@ -1,11 +1,16 @@
 """Every private name of Keras that the package relies on. A test fails when one moves."""
 
+import inspect
+import itertools
 import types
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import keras
+from keras.src.backend.common.global_state import get_global_attribute
 from keras.src.backend.common.stateless_scope import in_stateless_scope
+from keras.src.random.seed_generator import global_seed_generator
+from keras.src.trainers.epoch_iterator import EpochIterator
 from keras.src.trainers.trainer import model_supports_jit
 
 from .types import Variable
@@ -141,3 +146,71 @@ def producers_of(tensor: keras.KerasTensor) -> tuple[keras.Operation, list[keras
     """The operation that gave a functional model's tensor, and the tensors that it took."""
     operation, node, _ = tensor._keras_history
     return operation, operation._inbound_nodes[node].input_tensors
+
+
+def global_seed(create: bool) -> Variable | None:
+    """The state of the generator that `keras.random` uses when it is given no seed."""
+    exists = get_global_attribute("global_seed_generator") is not None
+    return global_seed_generator().state if create or exists else None
+
+
+def _callers(function: str) -> Iterator[dict[str, Any]]:
+    """The local variables of each running function of this name, from the innermost."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name == function:
+            yield frame.f_locals
+
+
+class RunningFit:
+    """The call of `fit` that is now in `on_train_begin`. Keras shows a callback none of this."""
+
+    def __init__(self) -> None:
+        fits = (x for x in _callers("fit") if isinstance(x.get("epoch_iterator"), EpochIterator))
+        if (found := next(fits, None)) is None:
+            raise RuntimeError("This callback works only in Keras' own `fit`.")
+        self._model, self._epochs = found["self"], found["epoch_iterator"]
+        self.callbacks: list[keras.callbacks.Callback] = found["callbacks"].callbacks
+
+    @property
+    def steps(self) -> int | None:
+        """The steps of an epoch. Where Keras has had to count them, it has one call too many."""
+        return self._epochs.num_batches
+
+    @property
+    def knows_length(self) -> bool:
+        return bool(self._epochs.steps_per_epoch or self._epochs.data_adapter.num_batches)
+
+    def start_at(self, epoch: int | None) -> None:
+        self._model._initial_epoch = epoch
+
+    def pass_epoch(self, reads: bool) -> None:
+        """Take the data through an epoch without training, so that it is shuffled as it was."""
+        if reads or not self.steps:
+            self._read(None)
+            return
+        for step, _, batches in self._epochs._enumerate_iterator():
+            if not step:  # Some data is shuffled only when its first batch is asked for.
+                next(batches, None)
+
+    def pass_steps(self, steps: int) -> None:
+        """Read the first batches of the next epoch, and have `fit` go on from there."""
+        epochs = self._epochs
+        self._read(steps // epochs.steps_per_execution)
+
+        def rest() -> Iterator[Any]:
+            del epochs._enumerate_iterator
+            return epochs._epoch_iterator
+
+        epochs._enumerate_iterator = rest
+
+    def _read(self, calls: int | None) -> None:
+        """Use up an epoch's batches as this many calls of the training function would."""
+        epochs = self._epochs
+        for_jax = inspect.signature(epochs.data_adapter.get_jax_iterator).parameters
+        are_stacked = keras.backend.backend() == "jax" and "super_batch" in for_jax
+        count = 1 if are_stacked else epochs.steps_per_execution
+        with epochs.catch_stop_iteration():
+            for *_, batches in itertools.islice(epochs, calls):
+                if not list(itertools.islice(batches, count)):
+                    raise StopIteration
