@@ -2,9 +2,11 @@
 
 import functools
 
+import keras
 import numpy as np
 import tensorflow as tf
 
+import tf_optzoo as zoo
 from tests.support import batches, embedding_model, everything, values
 from tests.table import QUICK, TABLE
 
@@ -61,3 +63,23 @@ def assert_identical_replicas(strategy, variables):
 
 
 TWENTY_UPDATES = batches(40)
+
+
+def overflow_in_float16(strategy, overflowing):
+    """Whether the weights moved, and the scale: after one replica overflows, then none."""
+    with strategy.scope():
+        layer = keras.layers.Dense(1, kernel_initializer="ones", dtype="mixed_float16")
+        model = keras.Sequential([keras.Input((1,)), layer])
+        model.dtype_policy = "mixed_float16"
+        model.compile(zoo.SGD(0.1, jit_compile=False), "mse")
+        model.optimizer.build(model.trainable_variables)
+    assert type(model.optimizer) is keras.optimizers.LossScaleOptimizer
+    step, outcomes = tf.function(lambda *batch: strategy.run(model.train_step, (batch,))), []
+    for large in (100, 0.1):
+        before, x = values(model.weights), np.full((2, 1), 0.1, "float32")
+        x[overflowing] = large
+        step(*shard(strategy, x, 0 * x))
+        scales = strategy.experimental_local_results(model.optimizer.dynamic_scale.value)
+        (scale,) = {float(each) for each in scales}
+        outcomes.append((bool((values(model.weights) != before).any()), scale))
+    return outcomes

@@ -16,6 +16,7 @@ from tests.replicas import (
     loop,
     on_one_device,
     outcome,
+    overflow_in_float16,
     shard,
 )
 from tests.support import (
@@ -154,19 +155,22 @@ def test_clipping_sees_the_sum(mirrored):
     assert_close(weight.numpy(), [-1])
 
 
-@pytest.mark.parametrize(
-    ("wrapper", "scale"), [(keras.optimizers.LossScaleOptimizer, 8), (zoo.LossScaleOptimizer, 4)]
-)
+@pytest.mark.parametrize("wrapper", [keras.optimizers.LossScaleOptimizer, zoo.LossScaleOptimizer])
 @pytest.mark.parametrize("inner", [zoo.Adam, lambda: zoo.Lookahead(zoo.Adam(), 1)])
-def test_overflow_on_the_second_replica(mirrored, wrapper, scale, inner):
+def test_overflow_on_the_second_replica(mirrored, wrapper, inner):
     with mirrored.scope():
         weight, optimizer = keras.Variable([1.0]), wrapper(inner(), initial_scale=8.0)
     run_on_replicas(mirrored, optimizer, weight, [1, np.inf])
     assert (float(weight[0]), optimizer.iterations.numpy()) == (1, 0)
-    assert optimizer.dynamic_scale.numpy() == scale
+    assert optimizer.dynamic_scale.numpy() == 4
     run_on_replicas(mirrored, optimizer, weight, [1, 1])
     assert float(weight[0]) < 1
     assert_identical_replicas(mirrored, [weight, *optimizer.variables])
+
+
+@pytest.mark.parametrize("overflowing", [0, 1])
+def test_the_scaler_that_compile_adds_sees_every_replica(mirrored, overflowing):
+    assert overflow_in_float16(mirrored, overflowing) == [(False, 2**14), (True, 2**14)]
 
 
 def test_float8_scales_take_the_largest_proposal(mirrored):

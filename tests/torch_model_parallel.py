@@ -9,6 +9,7 @@ import torch
 
 from tests.support import assert_close, values
 from tests.table import TABLE
+from tests.torch_overflow import assert_skipped
 
 SETUPS = [
     ("AdamW", {"global_clipnorm": 0.1, "gradient_accumulation_steps": 2, "use_ema": True}),
@@ -34,9 +35,11 @@ if __name__ == "__main__":
     torch.distributed.init_process_group(
         "gloo", f"file://{sys.argv[1]}", patience, 2, int(sys.argv[2])
     )
+    assert_skipped([100 if int(sys.argv[2]) else 0.1], [0, 0])
     layouts = spread.LayoutMap(spread.DeviceMesh((1, 2), ("batch", "model"), spread.list_devices()))
     layouts[".*kernel"] = (None, "model")
     spread.set_distribution(spread.ModelParallel(layout_map=layouts))
+    assert_skipped([0.1], [0, 100])  # The second process has the kernel's second column.
     for setup, weights in zip(SETUPS, expected, strict=True):
         model = trained(*setup)
         assert_close(np.quantile(abs(values(model.weights) - weights), 0.99), 0, 1e-4)

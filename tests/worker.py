@@ -4,10 +4,11 @@ import sys
 
 import keras
 import numpy as np
+import pytest
 import tensorflow as tf
 
 import tf_optzoo as zoo
-from tests.replicas import TWENTY_UPDATES, loaded, loop, outcome, shard
+from tests.replicas import TWENTY_UPDATES, loaded, loop, outcome, overflow_in_float16, shard
 from tests.table import TABLE
 
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
@@ -21,4 +22,10 @@ with strategy.scope():
 overflow = shard(strategy, np.array([1, np.inf], "float32"))
 tf.function(lambda g: strategy.run(lambda g: scaler.apply([g], [weight]), (g,)))(*overflow)
 assert weight.numpy() == 1
+assert overflow_in_float16(strategy, 1) == [(False, 2**14), (True, 2**14)]
 np.savez(sys.argv[1], scale_after_overflow=scaler.dynamic_scale.numpy(), **results)
+
+# As after loading backups that are an epoch apart.
+scaler.iterations.assign(strategy.cluster_resolver.task_id)
+with pytest.raises(tf.errors.InvalidArgumentError, match="different numbers of updates"):
+    tf.function(lambda: strategy.run(lambda: scaler.apply([tf.ones(1)], [weight])))()

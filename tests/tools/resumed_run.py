@@ -25,6 +25,18 @@ X, Y = np.random.default_rng(0).standard_normal((2, 24, 64)).astype("float32")
 STEPS, EPOCHS = 3, 4
 
 
+class Batches(keras.utils.PyDataset):
+    def __init__(self, count=STEPS):
+        super().__init__()
+        self.count = count
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, index):
+        return X[index :: self.count], Y[index :: self.count]
+
+
 def compiled(optimizer=None, seed=0, **options):
     keras.utils.set_random_seed(seed)
     layers = keras.layers
@@ -112,9 +124,8 @@ def main(folder, *jobs):
             )
             # A resumed run must take nothing from its own seed.
             model = compiled(optimizer, seed=2 * (job == "resumed") + index * (BACKEND != "jax"))
-        history = model.fit(
-            X, Y, 8 // (1 if BACKEND == "tensorflow" else count), EPOCHS, 0, callbacks
-        )
+        data = (X, Y, 8) if BACKEND == "tensorflow" else (Batches(STEPS * count),)
+        history = model.fit(*data, epochs=EPOCHS, callbacks=callbacks, verbose=0)
         result = {"weights": flat(model.weights).tolist(), "loss": history.history["loss"]}
         (folder / f"{job}-{index}.json").write_text(json.dumps(result))
 

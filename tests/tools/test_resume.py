@@ -13,7 +13,7 @@ from tf_optzoo._engine.backends.processes import Processes
 from tf_optzoo._tools.fit.backup_folder import BackupFolder
 
 from .models import BACKEND, flat
-from .resumed_run import EPOCHS, STEPS, X, Y, after_step, compiled
+from .resumed_run import EPOCHS, STEPS, Batches, X, Y, after_step, compiled
 
 callbacks = keras.callbacks
 
@@ -59,14 +59,6 @@ def test_dropout_lora_and_shuffling_resume_in_mid_epoch(tmp_path):
     assert history.epoch == [2, 3]
     assert history.history["loss"] == expected.history["loss"][2:]
     assert len(os.listdir(tmp_path)) == 1
-
-
-class Batches(keras.utils.PyDataset):
-    def __len__(self):
-        return STEPS
-
-    def __getitem__(self, index):
-        return X[index::STEPS], Y[index::STEPS]
 
 
 def stream():

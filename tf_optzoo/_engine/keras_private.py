@@ -162,6 +162,12 @@ def _callers(function: str) -> Iterator[dict[str, Any]]:
             yield frame.f_locals
 
 
+def scaler_being_made() -> keras.Optimizer | None:
+    """The loss scaler whose constructor is running. An inner optimizer is not told of it."""
+    made = (each.get("self") for each in _callers("__init__"))
+    return next((x for x in made if isinstance(x, keras.optimizers.LossScaleOptimizer)), None)
+
+
 class RunningFit:
     """The call of `fit` that is now in `on_train_begin`. Keras shows a callback none of this."""
 

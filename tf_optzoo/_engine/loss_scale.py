@@ -7,11 +7,11 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras import ops
 
 from .backends.active import Backend
 from .base import reset
 from .composite import flush, owners_inside, read_inside
+from .overflow import finite_everywhere
 from .types import Tensor, Variable
 
 _STATE = ("dynamic_scale", "step_counter")
@@ -22,9 +22,9 @@ _UNUSED = ("weight_decay", "clipnorm", "clipvalue", "global_clipnorm", "ema_mome
 class LossScaleOptimizer(keras.optimizers.LossScaleOptimizer):
     """Dynamic loss scaling for float16 training that is also correct on several replicas.
 
-    Choose it over Keras' class of this name under a `tf.distribute` strategy. Keras looks for an
-    overflow on the first replica only, and this looks on all. An overflow skips the update and
-    halves the scale. The inner optimizer's hyperparameters can be read and set on this wrapper.
+    An overflow on any replica skips the update on all, and halves the scale. Keras' class of this
+    name does that only around this package's optimizers, and otherwise looks at the first replica
+    alone. The inner optimizer's hyperparameters can be read and set on this wrapper.
 
     Args:
         inner_optimizer: The optimizer to wrap.
@@ -75,11 +75,8 @@ class LossScaleOptimizer(keras.optimizers.LossScaleOptimizer):
         """Update with the gradients that have accumulated in the inner optimizer."""
         flush(self.inner_optimizer)
 
-    @Backend.untransformed
     def check_finite(self, grads: Sequence[Tensor]) -> Tensor:
-        values = [g.values if Backend.is_sparse(g) else g for g in grads if g is not None]
-        overflows = ops.cast(ops.logical_not(super().check_finite(values)), "float32")
-        return self._backend.sum_over_replicas([overflows], [False])[0] == 0
+        return finite_everywhere(self, self._backend, grads)
 
     def evaluation_weights(self) -> contextlib.AbstractContextManager[None]:
         """The inner optimizer's `evaluation_weights()`."""

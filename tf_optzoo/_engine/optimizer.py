@@ -30,6 +30,7 @@ from .options.hyperparameters import as_scalar
 from .options.limits import ByGlobalNorm, ByNorm, ByValue
 from .options.schedule_end import warn_if_run_out
 from .options.selection import path_of
+from .overflow import mend_keras_scaler
 from .state import held, needs
 from .state.ledger import Entry, prefix_of
 from .state.progress import STARTED_WITHOUT_AVERAGE
@@ -186,10 +187,11 @@ class Optimizer(Algorithm, Base, abstract=True):
         gradients = {e: g for e, g in gradients.items() if not e.frozen}
         self._report_missing(gradients)
         options = self._options()
+        self._state.backend.check_workers_agree(self._state.counter)
         gradients = self._summed(gradients, options)
         if self.use_ema or self.gradient_accumulation_steps:
             gradients = dict.fromkeys(self._idle_entries()) | gradients
-        # Keras' loss scaler looks for overflow on the first replica only.
+        # A loss scaler sees each replica's gradients, and their sum may still overflow.
         if self._is_loss_scaled and Backend.replica_count() > 1:
             options = dataclasses.replace(options, skip_nonfinite=True)
         self._run(gradients, self.learning_rate, options)
@@ -317,6 +319,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         # Keras' loss scaler gives the optimizer that it wraps no other sign of itself.
         if self._is_constructed and name == "loss_scale_factor" and value is None:
             self._is_loss_scaled = True
+            mend_keras_scaler(self._state.backend)
 
     def _check(self) -> None:
         self.check()

@@ -186,6 +186,9 @@ class PlainBackend:
         """Whether this replica has a copy of the variables to update."""
         return True
 
+    def check_workers_agree(self, counter: Variable) -> None:
+        """In an update, raise if the workers of a cluster have not all made as many updates."""
+
     def on_each_replica(self, function: Callable[[], None]) -> None:
         function()
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ...types import Call, Shape, Shares, Tensor, Tensors, Variable, compute_dtype
 from ..plain import Function, PlainBackend
-from . import distribute, shards, sparse
+from . import distribute, multi_worker, shards, sparse
 from .checkpoint import Checkpointable
 from .kernels import Kernels
 
@@ -105,6 +105,9 @@ class TensorFlowBackend(PlainBackend):
 
     def writes_here(self) -> bool:
         return distribute.owns_variables(self.strategy)
+
+    def check_workers_agree(self, counter: Variable) -> None:
+        multi_worker.check_same_count(self.strategy, distribute.unwrap(counter))
 
     def on_each_replica(self, function: Callable[[], None]) -> None:
         distribute.on_each_replica(self.strategy, function)

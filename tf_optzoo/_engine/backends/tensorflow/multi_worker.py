@@ -1,12 +1,28 @@
-"""TensorFlow's strategy for several workers, mended for Keras 3."""
+"""TensorFlow's strategy for several workers, mended for Keras 3, and kept in step."""
 
 from typing import Any
 
 import tensorflow as tf
 
 from ...types import Tensor
+from .sparse import in_xla
 
 _SUMMABLE = (tf.bfloat16, tf.float16, tf.float32, tf.float64, tf.int32, tf.int64)
+_APART = (
+    "The workers have made different numbers of updates, so their weights differ. They have "
+    "probably loaded different backups. Give all the same one, or use `tf_optzoo.Resume`."
+)
+
+
+def check_same_count(strategy: tf.distribute.Strategy, counter: tf.Variable) -> None:
+    """In a replica's step, fail if workers are apart. A load cannot tell, since it may be alone."""
+    context, replicas = tf.distribute.get_replica_context(), strategy.num_replicas_in_sync
+    has_workers = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy) and (
+        replicas > len(strategy.extended.worker_devices)
+    )
+    if has_workers and context and context.strategy is strategy and not in_xla():
+        count = tf.cast(counter, tf.float64)
+        tf.debugging.assert_equal(context.all_reduce("SUM", count), replicas * count, _APART)
 
 
 class MultiWorkerMirroredStrategy(tf.distribute.MultiWorkerMirroredStrategy):
