@@ -4,7 +4,7 @@ import importlib.util
 
 import pytest
 
-from tests.support import finish, run_tests, run_tests_without_tensorflow, start_python
+from tests.support import finish, run_python, run_tests, run_tests_without_tensorflow, start_python
 
 pytestmark = pytest.mark.slow
 
@@ -27,6 +27,12 @@ def test_model_parallel_on_pytorch(tmp_path):
     environment = {"KERAS_BACKEND": "torch", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     module = ("-m", "tests.torch_model_parallel", tmp_path / "store")
     finish(*(start_python(*module, rank, **environment) for rank in range(2)), timeout=600)
+
+
+def test_data_parallel_on_pytorch(tmp_path):
+    pytest.importorskip("torch")
+    environment = {"KERAS_BACKEND": "torch", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    run_python("-m", "tests.torch_data_parallel", tmp_path, KERAS_TORCH_DEVICE="cpu", **environment)
 
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])

@@ -5,8 +5,10 @@ import sys
 
 import keras
 import numpy as np
+import pytest
 import torch
 
+import tf_optzoo as zoo
 from tests.support import assert_close, values
 from tests.table import TABLE
 from tests.torch_overflow import assert_skipped
@@ -19,10 +21,11 @@ SETUPS = [
 ]
 
 
-def trained(name, options):
+def trained(name, options, rho=None):
     model = keras.Sequential([keras.Input((64,)), keras.layers.Dense(64)])
     x, y, kernel = np.random.default_rng(0).standard_normal((3, 64, 64)).astype("float32")
     model.set_weights([0.1 * kernel, np.zeros(64, "float32")])
+    model = zoo.SharpnessAwareMinimization(model, rho) if rho else model
     model.compile(TABLE[name](**options), "mse")
     for _ in range(4):
         model.train_on_batch(x, y)
@@ -31,6 +34,7 @@ def trained(name, options):
 
 if __name__ == "__main__":
     expected = [values(trained(*setup).weights) for setup in SETUPS]
+    sharpness_aware = values(trained("SGD", {}, rho=0.5).weights)
     patience, spread = datetime.timedelta(seconds=300), keras.distribution
     torch.distributed.init_process_group(
         "gloo", f"file://{sys.argv[1]}", patience, 2, int(sys.argv[2])
@@ -46,4 +50,7 @@ if __name__ == "__main__":
         whole = [v.value for v in model.optimizer.variables if tuple(v.shape) == (64, 64)]
         if setup[0] not in ("Adafactor", "SOAP"):  # Their statistics are not of the weight's axes.
             assert {x.to_local().numel() for x in whole} == {64 * 32}, setup
+    assert_close(values(trained("SGD", {}, rho=0.5).weights), sharpness_aware)
+    with pytest.raises(ValueError, match="does not combine with `ModelParallel`"):
+        trained("AdamW", {"shard_state": True})
     torch.distributed.destroy_process_group()

@@ -1,5 +1,6 @@
 """The problem under a strategy. `python -m tests.memory.replicated OUTPUT` is one worker."""
 
+import functools
 import sys
 
 import numpy as np
@@ -35,10 +36,11 @@ def descend(strategy, optimizer, trained, steps, compile_step=tf.function):
 
 
 def runs(strategy, shard_state):
-    """The weights, and the saved state, of a rule that splits rows and of one that does not."""
+    """The weights, and the saved state, of two rules. The second accumulates."""
     results = {}
-    for kind in (zoo.AdamW, zoo.LAMB):
-        optimizer, trained = built(strategy, lambda: kind(0.01, shard_state=shard_state, **SMALL))  # noqa: B023
+    for kind, steps in ((zoo.AdamW, None), (zoo.LAMB, 2)):
+        options = SMALL | {"shard_state": shard_state, "gradient_accumulation_steps": steps}
+        optimizer, trained = built(strategy, functools.partial(kind, 0.01, **options))
         results[kind.__name__], saved = descend(strategy, optimizer, trained, range(3)), {}
         optimizer.save_own_variables(saved)
         results[f"{kind.__name__} state"] = saved["slot.0.momentum"]

@@ -11,11 +11,12 @@ import tensorflow as tf
 
 import tf_optzoo as zoo
 from tests.graphs import compiled_calls
-from tests.memory import problem
+from tests.memory import language_model, problem
 from tests.memory.replicated import SMALL, built, descend, runs
 from tests.replicas import assert_identical_replicas
 from tests.support import assert_close, embedding_model, fit, run_tests, run_two_workers, values
 from tests.table import IN_CI, rows
+from tf_optzoo._engine.backends.tensorflow import distribute
 
 ONE_DEVICE = tf.distribute.get_strategy()
 OPTIONS = {
@@ -63,6 +64,61 @@ def test_each_replica_holds_its_share(mirrored, kind):
     sizes = by_device(optimizer)
     assert len(sizes) == mirrored.num_replicas_in_sync
     assert max(sizes.values()) < 1.05 * problem.state_bytes(optimizer) / len(sizes)
+
+
+@pytest.mark.parametrize("name", language_model.SETUPS)
+def test_all_the_state_is_divided(mirrored, name):
+    with mirrored.scope():
+        optimizer = language_model.compiled(name, shard_state=True).optimizer
+    share = 1.2 / mirrored.num_replicas_in_sync
+    assert max(by_device(optimizer).values()) <= share * problem.state_bytes(optimizer)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", language_model.SETUPS)
+def test_wrappers_and_split_tables_train_and_resume_as_on_one_device(mirrored, name, tmp_path):
+    plain = language_model.compiled(name, jit_compile=False)
+    with mirrored.scope():
+        model = language_model.compiled(name, jit_compile=False, shard_state=True)
+    language_model.train(plain, range(3))
+    plain.save_weights(tmp_path / "run.weights.h5")
+    model.load_weights(tmp_path / "run.weights.h5")
+    assert_close(language_model.train(model, range(3, 8)), language_model.train(plain, range(3, 8)))
+    assert_identical_replicas(mirrored, model.weights)
+
+
+@pytest.mark.parametrize("compile_step", [tf.function, lambda f: f], ids=["graph", "eager"])
+def test_weights_are_gathered_only_when_they_move(mirrored, compile_step, monkeypatch):
+    gathers, gather = [], distribute.gather
+
+    def counted(x):
+        tf.numpy_function(lambda: gathers.append(1), [], [])
+        return gather(x)
+
+    monkeypatch.setattr(distribute, "gather", counted)
+    with mirrored.scope():
+        weight = keras.Variable("ones", (8, 2))
+        inner = zoo.Momentum(gradient_accumulation_steps=2, shard_state=True, jit_compile=False)
+        optimizer = zoo.SWA(zoo.Lookahead(inner, sync_period=2))
+        optimizer.build([weight])
+    step = compile_step(lambda: mirrored.run(lambda: optimizer.apply([tf.ones((8, 2))], [weight])))
+    so_far = []
+    for _ in range(5):
+        step()
+        so_far.append(len(gathers) / mirrored.num_replicas_in_sync)
+    assert so_far == [0, 1, 1, 3, 3]
+
+
+def test_a_wrapper_s_own_formula_sees_whole_variables(mirrored):
+    class Centred(zoo.Lookahead):
+        def follow(self, weight, slot, step):
+            return weight - keras.ops.mean(weight), slot
+
+    def trained(strategy):
+        optimizer = lambda: Centred(zoo.SGD(shard_state=True, jit_compile=False))  # noqa: E731
+        return descend(strategy, *built(strategy, optimizer), range(1))
+
+    assert_close(trained(mirrored), trained(ONE_DEVICE))
 
 
 def test_matrix_work_is_divided(mirrored):

@@ -41,6 +41,7 @@ class Base(SavesByName, Checkpointable, Configurable):
     """
 
     uses_matrices: ClassVar[bool] = False
+    _formula: ClassVar[str] = "update"  # The hook that has the algorithm.
 
     def __init_subclass__(cls, abstract: bool = False, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -83,6 +84,11 @@ class Base(SavesByName, Checkpointable, Configurable):
         for inner in self._inner_optimizers():
             if isinstance(inner, Base):
                 yield from inner._evaluation_weights()
+
+    def _is_about_this_formula(self, claim: str) -> bool:
+        """Whether a claim was made by the class that defines the formula, or by a later one."""
+        owners = (vars(owner) for owner in (self, *type(self).__mro__))
+        return claim in next(own for own in owners if claim in own or self._formula in own)
 
     # Building.
 

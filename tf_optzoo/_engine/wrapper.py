@@ -16,6 +16,7 @@ from .options.groups import Settings
 from .state import held
 from .state.ledger import Entry, is_overwritten
 from .state.needs import FINE_ROUNDINGS
+from .state.storage import Storage
 from .types import Slot, Step, Tensor, Tensors, Variable
 from .update import following
 from .update.following import Follower
@@ -52,6 +53,11 @@ class Wrapper(Composite, abstract=True):
     slot_name: ClassVar[str] = "copy"
     """The name under which the slot is saved."""
 
+    is_elementwise: ClassVar[bool] = False
+    """Whether `follow` treats each element alone, so that `shard_state` may split a variable."""
+
+    _formula = "follow"
+
     def step_scalars(self, step: Step) -> Tensors:
         """Return the scalars that `follow` needs, from `count`, `iteration` and hyperparameters."""
         return {}
@@ -59,6 +65,18 @@ class Wrapper(Composite, abstract=True):
     def follow(self, weight: Tensor, slot: Tensor, step: Step) -> tuple[Tensor, Tensor]:
         """Return the new weight, or `None` to leave it, and the new slot."""
         raise NotImplementedError(f"{type(self).__name__} must define `follow`.")
+
+    def moves_weights(self, step: Step) -> Tensor:
+        """Return whether `follow` may change weights, which `shard_state` must then exchange.
+
+        Args:
+            step: What `follow` is given. The result may be a tensor, or a Python bool.
+
+        Example:
+            >>> tf_optzoo.SWA(tf_optzoo.SGD()).moves_weights(None)
+            False
+        """
+        return True
 
     @property
     def inner_optimizer(self) -> keras.optimizers.Optimizer:
@@ -106,12 +124,22 @@ class Wrapper(Composite, abstract=True):
     def _slots_for(self, variable: Variable, settings: Settings) -> dict[str, Slot]:
         return {} if is_overwritten(variable) else {self.slot_name: Slot()}
 
+    def _storage_for(self, variable: Variable, settings: Settings) -> Storage:
+        shape = tuple(variable.shape)
+        if not getattr(self, "shard_state", False) or is_overwritten(variable) or 0 in shape:
+            return Storage()
+        is_elementwise = self.is_elementwise and self._is_about_this_formula("is_elementwise")
+        may_split = is_elementwise and shape and not variable.constraint
+        return Storage(sharding="rows" if may_split else "whole")
+
     def _follower(self) -> Follower:
         compiled = self._state.backend.compiled  # It is emptied when a structural setting changes.
         if Follower not in compiled:
+            knows_moves = self._is_about_this_formula("moves_weights")
             compiled[Follower] = Follower(
                 step_scalars=self._hook("step_scalars"),
                 follow=self._hook("follow"),
+                moves_weights=self._hook("moves_weights") if knows_moves else lambda step: True,
                 slot_name=self.slot_name,
                 constants=self._constants(),
                 numbers=self._hyperparameters.numbers,
@@ -124,14 +152,17 @@ class Wrapper(Composite, abstract=True):
         state, follower = self._state, self._follower()
         count = ops.convert_to_tensor(self.optimizer.iterations)
         varying = self._hyperparameters.evaluate(state.counter, state.ledger.dtype)
-        state.backend.run_update(
-            (following.finish, entries, len(state.ledger.by_key)),
-            lambda count, *values: following.finish(
+
+        def run(count: Tensor, *values: Tensor) -> None:
+            following.finish(
                 state, follower, entries, count, dict(zip(varying, values, strict=True))
-            ),
-            count,
-            *varying.values(),
-        )
+            )
+
+        if any(entry.shares for entry in entries):  # A traced function cannot hold collectives.
+            run(count, *varying.values())
+        else:
+            key = (following.finish, entries, len(state.ledger.by_key))
+            state.backend.run_update(key, run, count, *varying.values())
 
 
 class Averaging(Wrapper, abstract=True):
@@ -151,9 +182,13 @@ class Averaging(Wrapper, abstract=True):
     """
 
     slot_name = "average"
+    is_elementwise = True
 
     def follow(self, weight: Tensor, slot: Tensor, step: Step) -> tuple[Tensor, Tensor]:
         return None, toward(slot, weight, step.share)
+
+    def moves_weights(self, step: Step) -> Tensor:
+        return False
 
     def _evaluation_weights(self) -> Iterator[tuple[Variable, Tensor]]:
         for entry in self._state.ledger.started_entries():

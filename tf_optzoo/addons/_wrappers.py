@@ -10,8 +10,10 @@ from keras import ops
 from .. import wrappers
 from .._engine.backends.active import is_variable
 from .._engine.options.checks import Count, Period, ScheduledUnitInterval, count, shown
+from .._engine.options.groups import Settings
 from .._engine.state import held
 from .._engine.state.ledger import Entry
+from .._engine.state.storage import Storage
 from .._engine.types import Step, Tensors, Variable
 from .._engine.wrapper import Averaging, InnerOptimizer
 from ..hyperparameters import Scheduled, SharedArguments
@@ -90,9 +92,16 @@ class AveragedOptimizerWrapper(_Keras2Wrapper, Averaging, abstract=True):
         """Assign the new average, after each call of the inner optimizer. It is not compiled."""
         raise NotImplementedError(f"{type(self).__name__} must define `average_op`.")
 
-    def _finish(self, entries: tuple[Entry, ...]) -> None:
+    def _calls_average_op(self) -> bool:
         own_op = type(self).average_op is not AveragedOptimizerWrapper.average_op
-        if not own_op and type(self).step_scalars is not Averaging.step_scalars:
+        return own_op or type(self).step_scalars is Averaging.step_scalars
+
+    def _storage_for(self, variable: Variable, settings: Settings) -> Storage:
+        # `average_op` takes a whole variable.
+        return Storage() if self._calls_average_op() else super()._storage_for(variable, settings)
+
+    def _finish(self, entries: tuple[Entry, ...]) -> None:
+        if not self._calls_average_op():
             super()._finish(entries)
             return
         for entry in entries:

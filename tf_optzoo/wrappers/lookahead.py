@@ -35,6 +35,7 @@ class Lookahead(Wrapper):
     slow_step_size: ScheduledUnitInterval = 0.5
 
     slot_name = "slow"
+    is_elementwise = True
 
     def step_scalars(self, step: Step) -> Tensors:
         return {"syncs": step.iteration % self.sync_period == 0}
@@ -42,3 +43,6 @@ class Lookahead(Wrapper):
     def follow(self, weight: Tensor, slot: Tensor, step: Step) -> tuple[Tensor, Tensor]:
         slow = ops.where(step.syncs, toward(slot, weight, step.slow_step_size), slot)
         return ops.where(step.syncs, slow, weight), slow
+
+    def moves_weights(self, step: Step) -> Tensor:
+        return step.syncs

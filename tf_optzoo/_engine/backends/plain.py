@@ -1,10 +1,11 @@
 """What the engine asks of a backend, answered for one device that runs each op as it comes.
 
-Only TensorFlow has gradients by rows and state on single replicas, so only it has their methods.
+Only TensorFlow has gradients by rows, and only it and PyTorch keep state on single replicas, so
+only they have the methods for those.
 """
 
 import contextlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import keras
@@ -201,6 +202,20 @@ class PlainBackend:
     def shard_count(self) -> int:
         """The number of replicas to place state on, where no layout does it."""
         return 1
+
+    @contextlib.contextmanager
+    def sharing(self, weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> Iterator[None]:
+        """A context in which replicas update their parts of `weights`, and then exchange them.
+
+        `due` is false if the weights stay as they are, or `None` if that never happens.
+        """
+        yield
+        if placed := [(weight, shares) for weight, shares in weights if shares]:
+            self.share_weights(placed, due)
+
+    @staticmethod
+    def share_weights(weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> None:
+        raise NotImplementedError("This backend places no state on single replicas.")
 
     def copies_by_hand(self, dtype: str) -> Shares:
         """The shares for `sharded`, if the framework cannot mirror a variable of this type."""

@@ -1,5 +1,6 @@
 """Kernels as PyTorch ops, outside autograd. Weights that share a formula are updated together."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -8,7 +9,9 @@ import torch
 
 from ..keras_private import in_stateless_scope
 from ..types import Call, Kernel, Tensor, Tensors
+from . import torch_distributed
 from .plain import Function, PlainBackend, run_on_values
+from .sharded import Sharded
 from .torch_program import Program, record
 from .torch_tape import Tape
 
@@ -60,7 +63,7 @@ class TorchBackend(PlainBackend):
 
     @torch.no_grad()
     def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
-        can_replay = not in_stateless_scope()
+        can_replay, calls = not in_stateless_scope(), list(map(_with_pieces, calls))
         results: list[Tensors] = [{} for _ in calls]
         values = [{name: v.value for name, v in call.variables.items()} for call in calls]
         inputs = [call.inputs.flat() for call in calls]
@@ -110,12 +113,12 @@ class TorchBackend(PlainBackend):
         return PlainBackend.norm(x)
 
     def shard_count(self) -> int:
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            raise ValueError(
-                "`shard_state` does not work under `torch.distributed`. Use Keras' JAX or "
-                "TensorFlow backend, or `state_dtype`."
-            )
-        return 1
+        return torch_distributed.shard_count()
+
+    sharded = staticmethod(torch_distributed.ShardedOverProcesses)
+    replica_index = staticmethod(torch_distributed.replica_index)
+    gather_from_replicas = staticmethod(torch_distributed.gather)
+    share_weights = staticmethod(torch_distributed.share_weights)
 
     @staticmethod
     def as_gradient(value: Any, dtype: str) -> Tensor:
@@ -124,15 +127,13 @@ class TorchBackend(PlainBackend):
         return PlainBackend.as_gradient(value, dtype).detach().to_dense()
 
 
-def _parts(members: Sequence[int], values: Sequence[Tensors]) -> list[list[int]]:
-    parts: list[list[int]] = []
-    room = 0
-    for i in members:
-        size = max((x.numel() for x in values[i].values()), default=0)
-        on_cpu = any(x.is_cpu for x in values[i].values())
-        if not parts or size > room:
-            parts.append([])
-            room = _LARGEST_BATCH_ON_CPU if on_cpu else _LARGEST_BATCH
-        parts[-1].append(i)
-        room -= size
-    return parts
+def _with_pieces(call: Call) -> Call:
+    variables = {n: v.here() if isinstance(v, Sharded) else v for n, v in call.variables.items()}
+    return dataclasses.replace(call, variables=variables)
+
+
+def _parts(members: list[int], values: Sequence[Tensors]) -> list[list[int]]:
+    sizes = (max((x.numel() for x in values[i].values()), default=0) for i in members)
+    on_cpu = any(x.is_cpu for x in values[members[0]].values())
+    largest = _LARGEST_BATCH_ON_CPU if on_cpu else _LARGEST_BATCH
+    return [members[batch] for batch in torch_distributed.batches_of(sizes, largest)]

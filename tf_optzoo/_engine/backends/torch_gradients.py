@@ -7,6 +7,7 @@ import keras
 import torch
 
 from ..types import Tensor
+from .torch_distributed import mean_over_replicas
 
 
 def _gradients(scalar: Tensor, inputs: list[Tensor]) -> list[Tensor]:
@@ -33,12 +34,10 @@ def weight_gradients(model: keras.Model, loss: Callable[[], Tensor]) -> list[Ten
 
 
 def train_step(model: keras.Model, gradients_and_logs: Callable[..., Any], batch: Any) -> Any:
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        # Its sum over processes is a hook of `backward`, which these gradients never reach.
-        raise NotImplementedError(f"{type(model).__name__} does not support `torch.distributed`.")
     with torch.no_grad():
         gradients, logs = gradients_and_logs(batch)
-        model.optimizer.apply(gradients, model.trainable_variables)
+        # Keras' sum over processes is a hook of `backward`, which these gradients never reach.
+        model.optimizer.apply(mean_over_replicas(gradients), model.trainable_variables)
     return logs
 
 

@@ -1,5 +1,7 @@
 """With `shard_state`, which replica keeps the state of which rows of each variable."""
 
+import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +26,10 @@ class Newcomer:
     storage: Storage
 
     @property
+    def rows(self) -> int:
+        return (*self.variable.shape, 1)[0]
+
+    @functools.cached_property
     def size(self) -> int:
         """The bytes of that state."""
         shape = tuple(self.variable.shape)
@@ -32,19 +38,30 @@ class Newcomer:
 
 
 def place(newcomers: Sequence[Newcomer], held: list[int]) -> dict[Newcomer, Shares]:
-    """Split large variables evenly if they may be, and give each other to the lightest replica.
+    """Give each variable to the lightest replica, and level the loads with rows of the large ones.
 
     `held` has each replica's bytes so far, and is kept up to date.
     """
-    count, shares = len(held), {}
-    fair = (sum(held) + sum(new.size for new in newcomers)) / count
-    for new in sorted(newcomers, key=lambda new: -new.size):
-        rows, lightest = (*new.variable.shape, 1)[0], held.index(min(held))
-        if new.storage.sharding == "rows" and new.size > _SMALL_PART * fair:
-            own = [range(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+    small = _SMALL_PART * (sum(held) + sum(new.size for new in newcomers)) / len(held)
+    split = [new for new in newcomers if new.storage.sharding == "rows" and new.size > small]
+    whole = [new for new in newcomers if new not in split]
+    waiting, shares = sum(new.size for new in split), {}
+    # The finest pieces come last, and make up for the others.
+    whole.sort(key=lambda new: -new.size)
+    split.sort(key=lambda new: -new.size / new.rows)
+    for new in whole + split:
+        if new in split:
+            room, waiting = _room(held, waiting), waiting - new.size
         else:
-            own = [range(rows * (i == lightest)) for i in range(count)]
-        shares[new] = tuple(own)
-        for replica, share in enumerate(own):
-            held[replica] += new.size * len(share) // rows
+            room = np.arange(len(held)) == np.argmin(held)
+        edges = np.rint(new.rows * np.cumsum([0, *room]) / room.sum()).astype(int).tolist()
+        shares[new] = tuple(itertools.starmap(range, itertools.pairwise(edges)))
+        for replica, share in enumerate(shares[new]):
+            held[replica] += new.size * len(share) // new.rows
     return shares
+
+
+def _room(held: Sequence[int], size: int) -> np.ndarray:
+    """How many of `size` more bytes each replica must take, for the loads to be most even."""
+    level = np.min((size + np.cumsum(sorted(held))) / np.arange(1, len(held) + 1))
+    return np.maximum(level - np.array(held), 0)

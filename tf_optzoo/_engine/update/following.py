@@ -12,10 +12,10 @@ from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
 from ..state.progress import ProgressRef
 from ..state.rounding import HALF_PRECISION, seed_of
-from ..types import Call, Inputs, Kernel, Refs, Step, Tensor, Tensors
+from ..types import Call, Inputs, Kernel, Ref, Refs, Step, Tensor, Tensors
 from .plan import Constraint, JitCompile, compiles
 from .step_table import hyperparameters_now
-from .views import Coded
+from .views import Coded, Share
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Follower:
 
     step_scalars: Callable[[Step], Tensors]
     follow: Callable[[Tensor, Tensor, Step], tuple[Tensor, Tensor]]
+    moves_weights: Callable[[Step], Tensor]
     slot_name: str
     constants: Mapping[str, Any]
     numbers: tuple[str, ...]
@@ -39,8 +40,9 @@ def start(state: OptimizerState, follower: Follower, entries: Sequence[Entry]) -
     kernel = Kernel(_mark, (tuple(entry.row in rows for entry in state.ledger.entries),))
     call = Call(kernel, state.ledger.progress.variables(), Inputs(), compiles(follower.jit_compile))
     started = ops.unstack(state.backend.run(call)["started"])
-    inputs = {entry: Inputs(gate={"started": started[entry.row]}) for entry in entries}
-    state.backend.run_all([_call(Kernel(_copy), follower, e, inputs[e]) for e in entries])
+    inputs = {e: Inputs(gate={"started": started[e.row]}) for e in entries if e.is_here}
+    calls = [_call(Kernel(_copy, (e.rows_here,)), follower, e, own) for e, own in inputs.items()]
+    state.backend.run_all(calls)
 
 
 def finish(
@@ -60,13 +62,19 @@ def finish(
     scalars = Inputs.from_flat(state.backend.run(call))
     follows, calls = ops.unstack(scalars.gate["follows"]), []
     positions = ledger.position_tensors() if follower.rounds else {}
-    for entry in entries:
-        kernel = Kernel(_follow, (follower, Constraint.of(entry.variable)))
+    for entry in (entry for entry in entries if entry.is_here):
+        kernel = Kernel(_follow, (follower, Constraint.of(entry.variable), entry.rows_here))
         gate = {"follows": follows[entry.row]}
         if positions:
             gate |= {"done": scalars.gate["done"], "position": positions[entry]}
         calls.append(_call(kernel, follower, entry, Inputs(step=scalars.step, gate=gate)))
-    state.backend.run_all(calls)
+    divided = [(entry.variable, entry.shares) for entry in entries if entry.storage.sharding]
+    moves = bool(divided) and follower.moves_weights(Step(**{**follower.constants, **scalars.step}))
+    if moves is False:
+        state.backend.run_all(calls)
+        return
+    with state.backend.sharing(divided, ops.logical_and(ops.any(scalars.gate["follows"]), moves)):
+        state.backend.run_all(calls)
 
 
 def _call(kernel: Kernel, follower: Follower, entry: Entry, inputs: Inputs) -> Call:
@@ -84,9 +92,13 @@ def _mark(given: tuple[bool, ...], refs: Refs, inputs: Inputs) -> Tensors:
     return {"started": before}
 
 
-def _copy(refs: Refs, inputs: Inputs) -> Tensors:
+def _weight(refs: Refs, rows: range | None) -> Ref:
+    return refs["weight"] if rows is None else Share(refs["weight"], rows)
+
+
+def _copy(rows: range | None, refs: Refs, inputs: Inputs) -> Tensors:
     slot = refs["slot"].read()
-    weight = ops.cast(refs["weight"].read(), slot.dtype)
+    weight = ops.cast(_weight(refs, rows).read(), slot.dtype)
     refs["slot"].write(ops.where(inputs.gate["started"], slot, weight))
     return {}
 
@@ -103,10 +115,14 @@ def _tick(follower: Follower, dtype: str, refs: Refs, inputs: Inputs) -> Tensors
 
 
 def _follow(
-    follower: Follower, constraint: Constraint | None, refs: Refs, inputs: Inputs
+    follower: Follower,
+    constraint: Constraint | None,
+    rows: range | None,
+    refs: Refs,
+    inputs: Inputs,
 ) -> Tensors:
-    slot = refs["slot"].read()
-    weight = ops.cast(refs["weight"].read(), slot.dtype)
+    slot, target = refs["slot"].read(), _weight(refs, rows)
+    weight = ops.cast(target.read(), slot.dtype)
     scalars = {
         name: ops.cast(x, slot.dtype) if "float" in ops.dtype(x) else x
         for name, x in inputs.step.items()
@@ -118,9 +134,9 @@ def _follow(
         if constraint is not None:  # The inner optimizer has constrained the rest.
             moves = moves & ops.any(new_weight != weight)
             new_weight = constraint.function(new_weight)
-        target, dtype = refs["weight"], ops.dtype(refs["weight"].read())
+        dtype, first_row = ops.dtype(refs["weight"].read()), rows.start if rows else 0
         if follower.rounds and dtype in HALF_PRECISION:
             seed = seed_of(inputs.gate["done"], inputs.gate["position"])
-            target = Coded("followed", HalfPrecision(dtype), [target], "float32", seed)
+            target = Coded("followed", HalfPrecision(dtype), [target], "float32", seed, first_row)
         target.write(ops.where(moves, new_weight, weight))
     return {}

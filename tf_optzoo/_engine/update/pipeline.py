@@ -72,9 +72,11 @@ class Update:
     def _write(self) -> None:
         if self.options.rule.stacked and not self.options.accumulation_steps:
             self._transform_together()
-        self._report(self._pass(weight_pass.update, self.inputs))
-        if self._sharded:
-            self.state.backend.share_weights([(e.variable, e.shares) for e in self._sharded])
+        assert self.table is not None
+        divided = [(e.variable, e.shares) for e in self._gradients if e.storage.sharding]
+        due = self.table.gate("due") if divided and self.options.accumulation_steps else None
+        with self.state.backend.sharing(divided, due):
+            self._report(self._pass(weight_pass.update, self.inputs))
 
     # Calls of kernels.
 

@@ -78,6 +78,10 @@ class StepTable:
     def row(self, entry: Entry | None) -> Tensor:
         return self.rows[-1 if entry is None else self.alike[entry.row]]
 
+    def gate(self, name: str) -> Tensor:
+        """A gate that is the same for all variables."""
+        return self.shared[self.layout.shared.index(Column("gate", name, True))] > 0
+
 
 def _treatments(ledger: Ledger, with_gradient: Iterable[Entry]) -> tuple[Treatment, ...]:
     given = set(with_gradient)

@@ -122,7 +122,7 @@ class TensorFlowBackend(PlainBackend):
         return shards.copies_by_hand(self.strategy, dtype)
 
     def sharded(self, name: str, shape: Shape, initial: float, dtype: str, shares: Shares) -> Any:
-        return shards.Sharded(self.strategy, name, shape, initial, dtype, shares)
+        return shards.ShardedOverDevices(self.strategy, name, shape, initial, dtype, shares)
 
     def to_send(self, gradient: Tensor, shape: Shape, keeps_rows: bool) -> Tensor:
         if (replicas := self.replica_count()) == 1 or not self.is_sparse(gradient):

@@ -71,6 +71,23 @@ def on_each_replica(strategy: tf.distribute.Strategy, function: Callable[[], Non
         strategy.run(function)
 
 
+def together_if(condition: Tensor, function: Callable[[], None]) -> None:
+    """In a replica, call `function`, which has collectives, unless `condition` is false on all."""
+
+    def across(strategy: tf.distribute.Strategy, conditions: Any) -> None:
+        def on_each() -> None:
+            strategy.extended.call_for_each_replica(function)
+
+        tf.cond(strategy.experimental_local_results(conditions)[0], on_each, lambda: None)
+
+    if condition is None:
+        function()
+    elif tf.executing_eagerly() or tf.__internal__.distribute.strategy_supports_no_merge_call():
+        tf.cond(condition, function, lambda: None)
+    else:  # A collective needs a `merge_call`, which cannot be inside a replica's conditional.
+        tf.distribute.get_replica_context().merge_call(across, (condition,))
+
+
 def _can_gather(context: tf.distribute.ReplicaContext) -> bool:
     """Off a TPU, `all_gather` needs a `merge_call`, which a compiled replica step cannot make."""
     return isinstance(context.strategy, TPU_STRATEGIES) or not sparse.in_xla()

@@ -9,10 +9,10 @@ import tensorflow as tf
 
 from ...types import Call, Kernel, Tensor, Tensors
 from ..plain import run_on_values, surely, wrong_shape
+from ..sharded import Sharded
 from . import blocks
 from .distribute import unwrap
 from .formula import Formula
-from .shards import Sharded
 from .sparse import in_xla
 from .tracing import trace
 

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow.python.ops.resource_variable_ops import ResourceVariable
 
 from ...types import Shape, Shares, Tensor, Variable
+from ..sharded import Sharded, is_whole, shape_of, share_of
 from . import distribute
 
 _UNSENDABLE = ("int8", "bfloat16")
@@ -31,25 +32,7 @@ def copies_by_hand(strategy: tf.distribute.Strategy, dtype: str) -> Shares:
     return (range(1),) * strategy.num_replicas_in_sync * (has_workers and dtype in _UNSENDABLE)
 
 
-def _is_whole(shares: Shares) -> bool:
-    return len({rows for rows in shares if rows}) == 1
-
-
-def _share_of(x: Tensor, shares: Shares, replica: int) -> Tensor:
-    return x if _is_whole(shares) else x[shares[replica].start : shares[replica].stop]
-
-
-def _shape_of(shape: Shape, shares: Shares, replica: int) -> Shape:
-    return shape if _is_whole(shares) else (len(shares[replica]), *shape[1:])
-
-
-class Sharded:
-    """A variable that is divided between replicas. All workers must read it together.
-
-    Attributes:
-        pieces: This worker's pieces, by replica.
-    """
-
+class ShardedOverDevices(Sharded):
     def __init__(
         self,
         strategy: tf.distribute.Strategy,
@@ -59,17 +42,16 @@ class Sharded:
         dtype: str,
         shares: Shares,
     ) -> None:
-        self.path, self.shape, self.dtype = path, shape, dtype
-        self._strategy, self._shares = strategy, shares
+        super().__init__(path, shape, dtype, shares)
+        self._strategy = strategy
         ids = strategy.experimental_distribute_values_from_function(
             lambda context: context.replica_id_in_sync_group
         )
         replicas = strategy.experimental_local_results(ids)
         self._devices = dict(zip(replicas, strategy.extended.worker_devices, strict=True))
-        self.pieces: dict[int, tf.Variable] = {}
         for replica in (replica for replica in replicas if shares[replica]):
             with tf.device(self._devices[replica]):  # `tf.Variable` would be mirrored.
-                filled = tf.fill(_shape_of(shape, shares, replica), tf.constant(initial, dtype))
+                filled = tf.fill(shape_of(shape, shares, replica), tf.constant(initial, dtype))
                 self.pieces[replica] = ResourceVariable(filled, trainable=False)
 
     def here(self) -> tf.Variable:
@@ -77,7 +59,7 @@ class Sharded:
 
     @property
     def value(self) -> Tensor:
-        if all(self._shares) and _is_whole(self._shares):
+        if all(self.shares) and is_whole(self.shares):
             return next(iter(self.pieces.values())).read_value()
         pieces = self._strategy.experimental_distribute_values_from_function(self._among_zeros)
         return tf.cast(self._strategy.reduce("SUM", pieces, axis=None), self.dtype)
@@ -88,42 +70,39 @@ class Sharded:
         with tf.device(self._devices[replica]):
             if replica not in self.pieces:
                 return tf.zeros(self.shape, dtype)
-            piece, rows = tf.cast(self.pieces[replica], dtype), self._shares[replica]
-            if _is_whole(self._shares):
+            piece, rows = tf.cast(self.pieces[replica], dtype), self.shares[replica]
+            if is_whole(self.shares):
                 return tf.identity(piece)
             margins = [(rows.start, self.shape[0] - rows.stop), *[(0, 0)] * (len(self.shape) - 1)]
             return tf.pad(piece, margins)
 
-    def numpy(self) -> np.ndarray:
-        return self.value.numpy()
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        return np.asarray(self.numpy(), dtype)
-
     def assign(self, value: Tensor) -> None:
-        value = tf.ensure_shape(tf.cast(value, self.dtype), self.shape)
-        for replica, piece in self.pieces.items():
-            piece.assign(_share_of(value, self._shares, replica))
+        # A traced restore does not know the shape.
+        super().assign(tf.ensure_shape(tf.cast(value, self.dtype), self.shape))
 
 
-def share_weights(weights: Sequence[tuple[Variable, Shares]]) -> None:
+def share_weights(weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> None:
     """Give each replica the rows that the others have updated, in one collective a dtype."""
-    unwrapped = [(distribute.unwrap(weight), shares) for weight, shares in weights]
-    for dtype in dict.fromkeys(weight.dtype for weight, _ in unwrapped):
-        _share([pair for pair in unwrapped if pair[0].dtype == dtype], dtype)
+
+    def share() -> None:
+        unwrapped = [(distribute.unwrap(weight), shares) for weight, shares in weights]
+        for dtype in dict.fromkeys(weight.dtype for weight, _ in unwrapped):
+            _share([pair for pair in unwrapped if pair[0].dtype == dtype], dtype)
+
+    distribute.together_if(due, share)
 
 
 def _share(weights: Sequence[tuple[tf.Variable, Shares]], dtype: tf.DType) -> None:
     here, replicas = distribute.replica_index() or 0, range(len(weights[0][1]))
     sizes = np.array(
         [
-            [math.prod(_shape_of(w.shape, shares, r)) * bool(shares[r]) for w, shares in weights]
+            [math.prod(shape_of(w.shape, shares, r)) * bool(shares[r]) for w, shares in weights]
             for r in replicas
         ]
     )
     spare = sizes.sum(1).max() - sizes.sum(1)
     own = [
-        tf.reshape(_share_of(weight.read_value(), shares, here), [-1])
+        tf.reshape(share_of(weight.read_value(), shares, here), [-1])
         for weight, shares in weights
         if shares[here]
     ]
