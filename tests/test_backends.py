@@ -15,11 +15,11 @@ def test_backend(backend):
         pytest.skip(f"needs {backend}")
     names = ["golden", "evaluation_weights", "extending", "drop_in", "diagnostics"]
     files = [*(f"tests/test_{name}.py" for name in names), "tests/other_backends.py"]
-    files += ["tests/torch_updates.py"] * (backend == "torch")
     devices = "--xla_force_host_platform_device_count=4"
     run_tests("-m", "", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)
     memory = [f"tests/memory/test_{name}.py" for name in ("small_state", "weight_rounding")]
-    run_tests("tests/test_settings.py", *memory, KERAS_BACKEND=backend)
+    own = ["tests/torch_updates.py"] * (backend == "torch")
+    run_tests("tests/test_settings.py", *memory, *own, KERAS_BACKEND=backend)
 
 
 def test_model_parallel_on_pytorch(tmp_path):

@@ -17,7 +17,7 @@ import tf_optzoo
 from tf_optzoo._engine.docstrings import argument_entries
 
 NAMED_DEFAULTS = {"math.e": math.e, "float": float}
-OTHER_BACKENDS = (".jax", ".torch", ".torch_program", "jax_gradients", "torch_gradients", "on_jax")
+OTHER_BACKENDS = ("jax", "torch")
 NEVER_MADE_BY_USERS = ("Step", "Comparison", "LBFGSResult", "OptimizedInput", "RangeTest")
 
 
@@ -125,7 +125,7 @@ def test_docstring_examples():
     results = [
         doctest.testmod(importlib.import_module(module.name), extraglobs=names)
         for module in modules
-        if not module.name.endswith(OTHER_BACKENDS)
+        if not any(backend in module.name for backend in OTHER_BACKENDS)
     ]
     assert sum(result.attempted for result in results) > len(PUBLIC)
     assert not any(result.failed for result in results)

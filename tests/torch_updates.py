@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import tf_optzoo as zoo
 from tests.support import assert_close, values
+from tests.table import rows
 
 TAPED = 5  # The number of an update that is repeated from the tape.
 
@@ -91,3 +92,24 @@ def test_a_gradient_may_be_a_weight_or_another_gradient():
         return values([*variables, *optimizer.variables])
 
     assert_close(run(list), run(lambda gradients: [g.clone() for g in gradients]), 0)
+
+
+@pytest.mark.filterwarnings("ignore:The input and output axes")
+@rows(quick=["AdamW", "LAMB", "Adafactor", "NorMuon", "Lookahead"], in_ci=())
+def test_a_replay_equals_plain_ops_whatever_the_gradients_strides(make):
+    shapes = [(), (1,), (5,), (6, 4), (6, 4), (4, 6), (2, 3, 4)]
+
+    def run(jit_compile):
+        draw = torch.Generator().manual_seed(0)
+        variables = [
+            keras.Variable(torch.randn(shape, generator=draw), name="head") for shape in shapes
+        ]
+        optimizer = make(jit_compile=jit_compile, global_clipnorm=1.0)
+        for step in range(TAPED + 2):
+            gradients = [torch.randn(shape, generator=draw) for shape in shapes]
+            for i in (3, 6) if 0 < step <= TAPED else ():
+                gradients[i] = gradients[i].mT.contiguous().mT
+            optimizer.apply(gradients, variables)
+        return values(variables)
+
+    assert_close(run(True), run(False), 2e-5)

@@ -84,7 +84,10 @@ class TorchBackend(PlainBackend):
         arguments = (*values.items(), *inputs.items())
         if any(type(x) not in (torch.Tensor, torch.nn.Parameter) for _, x in arguments):
             return None  # The ops on a sharded tensor depend on its layout.
-        key = (call.kernel, tuple((name, x.shape, x.dtype, x.device) for name, x in arguments))
+        key = (
+            call.kernel,
+            tuple((n, x.shape, x.stride(), x.dtype, x.device) for n, x in arguments),
+        )
         if key not in self.compiled:
             program = record(functools.partial(_evaluate, call.kernel), values, inputs)
             # Weights of other shapes mostly give the same ops.

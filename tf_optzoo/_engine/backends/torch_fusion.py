@@ -15,13 +15,17 @@ def fused(ops: Sequence[Op], types: dict[Value, Any], results: Collection[Value]
     readers = collections.Counter([*results, *(value for op in ops for value in op.reads)])
 
     def is_plain(op: Op) -> bool:
-        shape, dtype = types[op.results[0]]
+        shape, dtype, _ = types[op.results[0]]
         is_alike = all(isinstance(x, Value) and types[x][1] == dtype for x in op.arguments)
         return is_alike and bool(shape) and dtype.is_floating_point and not op.keywords
 
+    def is_sum(op: Op) -> bool:
+        is_signed = op.function in _SIGNS and is_plain(op)
+        return is_signed and types[op.arguments[0]] == types[op.results[0]]
+
     # What only one op reads need not be stored.
     private = {op.results[0]: op for op in ops if is_plain(op) and readers[op.results[0]] == 1}
-    return [_fused(op, private) if op.function in _SIGNS and is_plain(op) else op for op in ops]
+    return [_fused(op, private) if is_sum(op) else op for op in ops]
 
 
 def _fused(op: Op, private: dict[Value, Op]) -> Op:

@@ -36,14 +36,14 @@ class Recorder(TorchDispatchMode):
     """Records inside a `with` block. It keeps no temporary alive.
 
     Attributes:
-        types: Each value's shape and dtype.
+        types: Each value's shape, dtype and strides. A later view may depend on those.
         contents: What tells the `constants` apart.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.ops: list[Op] = []
-        self.types: dict[Value, tuple[torch.Size, torch.dtype]] = {}
+        self.types: dict[Value, tuple[torch.Size, torch.dtype, tuple[int, ...]]] = {}
         self.constants: dict[Value, Tensor] = {}
         self.contents: dict[Value, Hashable] = {}
         self.is_repeatable = True
@@ -52,7 +52,7 @@ class Recorder(TorchDispatchMode):
 
     def new(self, tensor: Tensor) -> Value:
         self._values[tensor] = value = Value(len(self.types))
-        self.types[value] = (tensor.shape, tensor.dtype)
+        self.types[value] = (tensor.shape, tensor.dtype, tensor.stride())
         return value
 
     def known(self, item: Any, reads: set[Value]) -> Any:
