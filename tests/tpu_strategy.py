@@ -65,3 +65,27 @@ def test_a_large_table_sends_only_rows(strategy):
 def test_sharded_state_is_refused(strategy):
     with pytest.raises(ValueError, match="one program on all"):
         numbers_sent(strategy, lambda: zoo.AdamW(shard_state=True), 16, 512)
+
+
+def test_no_replica_can_have_a_variable_or_a_formula_of_its_own(strategy):
+    with strategy.scope():
+        everywhere = tf.Variable(0.0)
+    with tf.device(DEVICE.format("CPU", 1)):
+        alone = tf.Variable(0.0)
+    traces = []
+
+    def replica_step():
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        traces.append(tf.get_static_value(replica))
+        return everywhere.read_value() + alone.read_value()
+
+    @tf.function(autograph=False)
+    def step():
+        return strategy.run(replica_step)
+
+    graph = step.get_concrete_function().graph
+    assert traces == [None]
+    assert len({copy.device for copy in everywhere.values}) == 4
+    reads = [op for op in graph.get_operations() if op.type == "ReadVariableOp"]
+    by_replica = [op.inputs[0].op.type == "TPUReplicatedInput" for op in reads]
+    assert by_replica == [True, False]

@@ -47,10 +47,10 @@ class SharpnessAwareMinimization(ModelWrapper):
     gradient at `w + rho·g/‖g‖`. The norm is over all trainable weights. A step costs about two
     plain ones. Compile and fit this wrapper; it trains the weights of `model`.
 
-    As in Keras 2's class of this name, the first pass is in inference mode, and each
-    `tf.distribute` replica finds its own perturbation. Batch-norm statistics move once a step.
-    The logged loss and metrics are those of the first pass. A new `rho` or `num_batch_splits` takes
-    effect at the next step, which is compiled again.
+    As in Keras 2's class of this name, the first pass is in inference mode, and each replica of
+    `tf.distribute` or `torch.distributed` finds its own perturbation. Batch-norm statistics move
+    once a step. The logged loss and metrics are those of the first pass. A new `rho` or
+    `num_batch_splits` takes effect at the next step, which is compiled again.
 
     Args:
         model: The model to train.
