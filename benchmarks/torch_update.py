@@ -7,6 +7,7 @@ import argparse
 import os
 import statistics
 import time
+from typing import Any
 
 os.environ.update(KERAS_BACKEND="torch", KERAS_TORCH_DEVICE="cpu")
 
@@ -31,7 +32,7 @@ class Counter(TorchDispatchMode):
 
     operations = waits = 0
 
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         self.operations += not op.is_view
         self.waits += torch.Tag.data_dependent_output in op.tags
         return op(*args, **(kwargs or {}))
@@ -52,7 +53,7 @@ def cpu_seconds(update: Update) -> float:
     return time.process_time() - start
 
 
-def row(shapes: Shapes, options: dict[str, float], rounds: int) -> list[str]:
+def row(shapes: Shapes, options: dict[str, Any], rounds: int) -> list[str]:
     updates = [
         warmed(kind(**options), shapes) for kind in (tf_optzoo.AdamW, keras.optimizers.AdamW)
     ]

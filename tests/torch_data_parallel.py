@@ -58,14 +58,14 @@ def on_two():
         results[name] = train(model, SECOND, own_part())
         save(model, name)
     np.testing.assert_array_equal(small_state(True), small_state(False))
-    assert exchanges() == [0, 1, 1, 3, 3]
+    assert exchanges() == [0, 1, 1, 3, 3, 4, 4, 6]
     return results | {"SAM": sharpness_aware([own_part()])}
 
 
 def small_state(shard_state):
     options = {"state_dtype": "int8", "weight_rounding": "stochastic", "shard_state": shard_state}
     optimizer = zoo.Lookahead(zoo.AdamW(0.01, skip_nonfinite=True, **options), 2)
-    weights = problem.descend(optimizer, problem.variables("bfloat16"), range(3))
+    weights = problem.descend(optimizer, problem.variables("bfloat16"), range(6))
     return np.concatenate([weights, values(optimizer.variables)])
 
 
@@ -75,7 +75,7 @@ def exchanges():
     optimizer, weight = zoo.SWA(zoo.Lookahead(inner, 2)), keras.Variable("ones", (8, 2))
     so_far = []
     with mock.patch("torch.distributed.broadcast", wraps=torch.distributed.broadcast) as broadcast:
-        for _ in range(5):
+        for _ in range(8):
             optimizer.apply([torch.ones(8, 2)], [weight])
             so_far.append(broadcast.call_count / torch.distributed.get_world_size())
     return so_far

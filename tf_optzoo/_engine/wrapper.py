@@ -158,11 +158,9 @@ class Wrapper(Composite, abstract=True):
                 state, follower, entries, count, dict(zip(varying, values, strict=True))
             )
 
-        if any(entry.shares for entry in entries):  # A traced function cannot hold collectives.
-            run(count, *varying.values())
-        else:
-            key = (following.finish, entries, len(state.ledger.by_key))
-            state.backend.run_update(key, run, count, *varying.values())
+        backend, key = state.backend, (following.finish, entries, len(state.ledger.by_key))
+        runner = backend.run_together if any(e.shares for e in entries) else backend.run_update
+        runner(key, run, count, *varying.values())
 
 
 class Averaging(Wrapper, abstract=True):

@@ -96,6 +96,10 @@ class PlainBackend:
         if self.writes_here():
             update(*inputs)
 
+    def run_together(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
+        """As `run_update`, for an update in which the replicas exchange tensors."""
+        self.run_update(key, update, *inputs)
+
     def run_if(
         self, condition: Tensor, function: Callable[[], None], variables: Sequence[Variable]
     ) -> None:
@@ -213,8 +217,7 @@ class PlainBackend:
         if placed := [(weight, shares) for weight, shares in weights if shares]:
             self.share_weights(placed, due)
 
-    @staticmethod
-    def share_weights(weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> None:
+    def share_weights(self, weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> None:
         raise NotImplementedError("This backend places no state on single replicas.")
 
     def copies_by_hand(self, dtype: str) -> Shares:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from ..keras_private import in_stateless_scope
-from ..types import Call, Kernel, Tensor, Tensors
+from ..types import Call, Kernel, Shares, Tensor, Tensors, Variable
 from . import torch_distributed
 from .plain import Function, PlainBackend, run_on_values
 from .sharded import Sharded
@@ -35,6 +35,7 @@ def _evaluate(kernel: Kernel, values: Tensors, inputs: Tensors) -> tuple[Tensors
 class TorchBackend(PlainBackend):
     batches_calls = True
     _is_repeatable = True  # Whether every kernel of this update has been a `Program`.
+    _tape: Tape | None = None  # The one that is being recorded.
 
     @torch.no_grad()
     def run_update(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
@@ -50,8 +51,12 @@ class TorchBackend(PlainBackend):
         else:
             # The tape knows a tensor by its identity, and one may be given twice.
             apart = [x if x is None else x.detach() for x in inputs]
-            with Tape([x for x in apart if x is not None]) as tape:
-                update(*apart)
+            self._tape = tape = Tape([x for x in apart if x is not None])
+            try:
+                with tape:
+                    update(*apart)
+            finally:
+                self._tape = None
             self.compiled[key] = tape
 
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
@@ -120,8 +125,15 @@ class TorchBackend(PlainBackend):
 
     sharded = staticmethod(torch_distributed.ShardedOverProcesses)
     replica_index = staticmethod(torch_distributed.replica_index)
-    gather_from_replicas = staticmethod(torch_distributed.gather)
-    share_weights = staticmethod(torch_distributed.share_weights)
+
+    def gather_from_replicas(self, x: Tensor) -> Tensor:
+        return self._collective(torch_distributed.gather, x)
+
+    def share_weights(self, weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> None:
+        self._collective(functools.partial(torch_distributed.share_weights, weights), due)
+
+    def _collective(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        return self._tape.as_one_op(function, x) if self._tape else function(x)
 
     @staticmethod
     def as_gradient(value: Any, dtype: str) -> Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ..types import Tensor
@@ -46,8 +46,16 @@ class Tape(TorchDispatchMode):
         return self._places[item]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = op(*args, **(kwargs or {}))
-        given = self._placed(args), {name: self._placed(x) for name, x in (kwargs or {}).items()}
+        return self._recorded(op, args, kwargs or {})
+
+    def as_one_op(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Call `function`, now and at each replay, without looking inside it."""
+        with _disable_current_modes():
+            return self._recorded(function, args, {})
+
+    def _recorded(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        result = op(*args, **kwargs)
+        given = self._placed(args), {name: self._placed(x) for name, x in kwargs.items()}
         results = self._add(_listed(result))
         self._last_op |= dict.fromkeys(range(results.start, results.stop), len(self._ops))
         self._ops.append((op, *given, results))
@@ -77,7 +85,6 @@ class Tape(TorchDispatchMode):
             return operator.itemgetter(*item)
         return lambda known: [known[x] if type(x) is _Place else x for x in item]
 
-    @torch.inference_mode()
     def replay(self, inputs: Sequence[Tensor]) -> None:
         known = [*inputs, *self._kept[len(inputs) :]]
         for op, args, kwargs, results, spent in self._steps:
@@ -97,4 +104,4 @@ def _runs(places: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def _listed(result: Any) -> Sequence[Tensor]:
-    return result if isinstance(result, list | tuple) else [] if result is None else [result]
+    return result if isinstance(result, list | tuple) else [result] * torch.is_tensor(result)

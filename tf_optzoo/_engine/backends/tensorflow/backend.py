@@ -53,6 +53,9 @@ class TensorFlowBackend(PlainBackend):
             self.compiled[signature] = traced.get_concrete_function(*map(_spec, flat))
         self.compiled[signature](*flat)
 
+    def run_together(self, key: Hashable, update: Callable[..., None], *inputs: Tensor) -> None:
+        update(*inputs)  # A function that is traced in a replica cannot hold collectives.
+
     def run_if(
         self, condition: Tensor, function: Callable[[], None], variables: Sequence[Variable]
     ) -> None:
