@@ -158,10 +158,11 @@ def test_small_state_needs_no_float32_temporary_of_the_model_s_size():
 
 
 @pytest.mark.skipif(not ON_JAX, reason="only JAX has a precision for each product")
-def test_every_product_of_soap_asks_for_float32():
+@pytest.mark.parametrize("make", [zoo.SOAP, zoo.KLShampoo])
+def test_every_product_asks_for_float32(make):
     import jax
 
-    trained, optimizer = weights(), zoo.SOAP()
+    trained, optimizer = weights(), make()
     optimizer.build(trained)
     state, arrays = ([v.value for v in each] for each in (optimizer.variables, trained))
     with jax.default_matmul_precision("bfloat16"):

@@ -19,7 +19,8 @@ def test_backend(backend):
     run_tests("-m", "", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)
     memory = [f"tests/memory/test_{name}.py" for name in ("small_state", "weight_rounding")]
     own = ["tests/torch_updates.py"] * (backend == "torch")
-    run_tests("tests/test_settings.py", *memory, *own, KERAS_BACKEND=backend)
+    precision = "tests/matrices/test_precision.py"
+    run_tests("tests/test_settings.py", *memory, *own, precision, KERAS_BACKEND=backend)
 
 
 def test_model_parallel_on_pytorch(tmp_path):

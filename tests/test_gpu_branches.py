@@ -1,11 +1,17 @@
 """The branches that TensorFlow takes on GPUs, forced or looked up on a CPU."""
 
+import functools
+
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.distribute import mirrored_run, mirrored_strategy
 from tensorflow.python.framework import kernels
 
+import tf_optzoo as zoo
+from tests.support import weights
+from tests.table import NATIVE, TABLE
 from tests.test_option_pairs import PLAIN, ROWS, batch, name_of, replica_step, trained
 from tf_optzoo._engine.backends.tensorflow import distribute
 
@@ -62,12 +68,43 @@ def ops_in(graph):
             yield op
 
 
-@options(ROUNDED, [row for row in ROWS if row["devices"] == "one"])
-def test_without_xla_nothing_large_goes_through_the_host(row):
+def assert_large_ops_stay_on_the_gpu(function, *arguments, at_least=1):
     if not any(k.device_type == "GPU" for k in kernels.get_registered_kernels_for_op("Mul").kernel):
         pytest.skip("this build of TensorFlow has no GPU kernels")
-    step = tf.function(replica_step(row, ONE_DEVICE)[1], autograph=False)
-    graph = step.get_concrete_function(*tf.nest.map_structure(tf.constant, batch(0))).graph
+    graph = tf.function(function, autograph=False).get_concrete_function(*arguments).graph
     large = [op for op in ops_in(graph) if any(map(is_large, op.outputs)) or "Segment" in op.type]
-    assert len(large) > 20
+    assert len(large) >= at_least
     assert {(op.type, op.outputs[0].dtype.name) for op in large if not runs_on_a_gpu(op)} == set()
+
+
+@options(ROUNDED, [row for row in ROWS if row["devices"] == "one"])
+def test_without_xla_nothing_large_goes_through_the_host(row):
+    given = tf.nest.map_structure(tf.constant, batch(0))
+    assert_large_ops_stay_on_the_gpu(replica_step(row, ONE_DEVICE)[1], *given, at_least=21)
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("row", [row for row in ROWS if row["devices"] != "one"], ids=name_of)
+def test_nor_does_anything_large_on_replicas(row, mirrored):
+    step, given = replica_step(row, mirrored)[1], tf.nest.map_structure(tf.constant, batch(0))
+    assert_large_ops_stay_on_the_gpu(lambda *x: mirrored.run(step, x), *given, at_least=21)
+
+
+ALGORITHMS = {name: TABLE[name] for name in NATIVE} | {
+    "KLShampoo": zoo.KLShampoo,
+    "nuclear": functools.partial(zoo.ConditionalGradient, 0.5, ord="nuclear"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_no_algorithm_sends_anything_large_through_the_host(name, monkeypatch):
+    monkeypatch.setattr(keras.distribution, "list_devices", lambda: ["gpu:0"])
+    # SOAP starts a long basis in another way than a short one.
+    (weight,) = weights(shapes={"head/kernel": (40, 130)})
+    optimizer = ALGORITHMS[name](jit_compile=False)
+    optimizer.build([weight])
+    assert_large_ops_stay_on_the_gpu(
+        lambda gradient: optimizer.apply([gradient], [weight]), tf.TensorSpec(weight.shape)
+    )

@@ -38,10 +38,10 @@ def test_a_killed_run_ends_on_the_unbroken_weights(tmp_path, monkeypatch, backen
             process.kill()
             process.wait()
     assert processes[-1].returncode == -signal.SIGKILL, output[-6000:]
-    # A survivor is one backup ahead of the worker that died while saving.
     folder, in_save = tmp_path / "backups", death != "in_step"
     assert len(list(folder.glob("backup-2-*"))) == workers
-    assert not in_save or len(list(folder.glob("backup-3-*"))) == workers - 1
+    if death == "before_rename":  # A survivor is one backup ahead.
+        assert len(list(folder.glob("backup-3-*"))) == workers - 1
     assert (folder / f"worker-{workers}.partial").exists() == in_save
 
     finish(*start("resumed"), timeout=900)

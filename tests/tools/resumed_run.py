@@ -77,7 +77,7 @@ def arm(job, folder, count):
         die()
 
     def cut_next_write():
-        np.lib.format.write_array = at_call(5, np.lib.format.write_array, die_last)
+        np.lib.format.write_array = at_call(5, np.lib.format.write_array, die)
 
     if job == "before_rename":
         os.replace = at_call(3, os.replace, die_last)

@@ -31,7 +31,7 @@ class Algorithm:
     """Whether matrices get `step.matrix`, and all other weights have `layer_adaptation` off."""
 
     needs_exact_products: ClassVar[bool] = False
-    """Whether matrix products must keep float32's bits, which accelerators drop. Only on JAX."""
+    """Whether matrix products must keep float32's bits, on JAX and PyTorch."""
 
     def check(self) -> None:
         """Raise `ValueError` if the hyperparameters do not go together."""

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal, Self, TypedDict
 
@@ -486,10 +486,6 @@ class Optimizer(Algorithm, Base, abstract=True):
             and not any(self._has_spare_slots(entry) for entry in self._state.ledger.entries),
         )
 
-    def _hook(self, name: str) -> Callable[..., Any]:
-        hook = super()._hook(name)
-        return Backend.with_exact_products(hook) if self.needs_exact_products else hook
-
     def _has_spare_slots(self, entry: Entry) -> bool:
         """Whether a momentum is only 0 for now."""
         return bool(entry.declared.keys() - self._slots_for(entry.variable, entry.settings).keys())
@@ -503,6 +499,13 @@ class Optimizer(Algorithm, Base, abstract=True):
         return claim in next(own for own in owners if claim in own or "update" in own)
 
     def _run(self, gradients: dict[Entry, Tensor], learning_rate: Any, options: Options) -> None:
+        run = self._run_update  # All of it, since PyTorch replays ops without the rule's Python.
+        run = Backend.with_exact_products(run) if self.needs_exact_products else run
+        run(gradients, learning_rate, options)
+
+    def _run_update(
+        self, gradients: dict[Entry, Tensor], learning_rate: Any, options: Options
+    ) -> None:
         state, ledger = self._state, self._state.ledger
         state.note_update()
         if state.reports and not options.rule_only:

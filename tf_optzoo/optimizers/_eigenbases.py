@@ -8,6 +8,7 @@ from keras import ops
 
 from ..parts import Tensor, ratio_or
 from ._householder import orthonormalized
+from ._products import product, tensorflow_accelerator
 
 # Above this, XLA's `eigh` takes seconds on a CPU, and minutes to compile for a TPU.
 LARGEST_EXACT = 128
@@ -26,14 +27,14 @@ def _transposed(x: Tensor) -> Tensor:
 def rotated(x: Tensor, bases: dict[int, Tensor], back: bool = False) -> Tensor:
     for axis, basis in bases.items():
         shape = (*x.shape[:axis], *x.shape[axis + 1 :], x.shape[axis])
-        product = _rows(x, axis) @ (_transposed(basis) if back else basis)
-        x = ops.moveaxis(ops.reshape(product, shape), -1, axis)
+        rows = product(_rows(x, axis), _transposed(basis) if back else basis)
+        x = ops.moveaxis(ops.reshape(rows, shape), -1, axis)
     return x
 
 
 def gram(x: Tensor, axis: int) -> Tensor:
     rows = _rows(x, axis)
-    return _transposed(rows) @ rows
+    return product(_transposed(rows), rows)
 
 
 def _normalized(covariance: Tensor) -> Tensor:
@@ -49,9 +50,9 @@ def exact_basis(covariance: Tensor) -> Tensor:
     # One gradient leaves a null space, whose basis the authors' code leaves to rounding. Fixing
     # it by a graded diagonal gives the same run on any number of replicas.
     null = vectors * ops.cast(values <= 1e-5 * values[:, -1:], vectors.dtype)[:, None, :]
-    projector = null @ _transposed(null)
+    projector = product(null, _transposed(null))
     grades = ops.convert_to_tensor(np.linspace(1, 2, covariance.shape[1]), covariance.dtype)
-    return ops.flip(ops.eigh(covariance - (projector * grades) @ projector)[1], axis=2)
+    return ops.flip(ops.eigh(covariance - product(projector * grades, projector))[1], axis=2)
 
 
 def power_step(
@@ -62,10 +63,11 @@ def power_step(
     start = ops.cast(first, dtype) * ops.eye(size, dtype=dtype)
     basis = ops.where(first, start, basis)
     # The shift settles the null space of the first gradient.
-    image = _normalized(covariance) @ basis + 1e-3 * start
+    image = product(_normalized(covariance), basis) + 1e-3 * start
     order = ops.cast(ops.argsort(-ops.sum(basis * image, axis=1), axis=1), "int32")
     image = reordered(image, order, 2)
-    if is_compiled and keras.backend.backend() == "tensorflow":
+    # TensorFlow's own QR is slow to compile, and without XLA it runs in the host's memory.
+    if (is_compiled and keras.backend.backend() == "tensorflow") or tensorflow_accelerator():
         return orthonormalized(image), order
     return ops.qr(image)[0], order
 

@@ -7,6 +7,7 @@ every 128 columns. Here the blocks of columns are turns of a loop instead.
 from keras import ops
 
 from ..parts import Tensor
+from ._products import product
 
 _BLOCK = 32
 # The squared length below which a column counts as zero, because its squares would underflow.
@@ -25,8 +26,8 @@ def orthonormalized(matrices: Tensor) -> Tensor:
 
     def with_block(index: Tensor, q: Tensor) -> Tensor:
         block = ops.slice(columns, (0, index * width, 0), (count, width, size))
-        normals, images = _reflections(block @ q, index * width)
-        return q - (q @ ops.swapaxes(normals, 1, 2)) @ images
+        normals, images = _reflections(product(block, q), index * width)
+        return q - product(product(q, ops.swapaxes(normals, 1, 2)), images)
 
     identity = ops.broadcast_to(ops.eye(size, dtype=matrices.dtype), matrices.shape)
     return ops.fori_loop(0, blocks, with_block, identity)

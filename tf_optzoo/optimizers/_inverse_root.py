@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from keras import ops
 
 from ..parts import Tensor, norm
+from ._products import product
 
 _TOLERANCE = 0.05
 # Rounding may lift an eigenvalue by this factor, and the next iteration still takes it.
@@ -19,10 +20,10 @@ def inverse_root(covariance: Tensor, damping: float) -> Tensor:
     damped = covariance / scale + damping * identity
     (a, b), *others = _coefficients(damping)
     inverse = factor = a * identity + b * damped
-    root = damped @ factor
+    root = product(damped, factor)
     for a, b in others:
-        factor = a * identity + b * (inverse @ root)
-        inverse, root = factor @ inverse, root @ factor
+        factor = a * identity + b * product(inverse, root)
+        inverse, root = product(factor, inverse), product(root, factor)
     # Products that round by more than the damping can diverge. The diagonal then stands in.
     has_converged = ops.all(ops.abs(factor) < 2, axis=(1, 2), keepdims=True)
     diagonal = identity * ops.rsqrt(ops.sum(damped * identity, axis=2, keepdims=True))

@@ -24,6 +24,7 @@ from ..parts import (
 )
 from ._blocks import Blocks
 from ._inverse_root import inverse_root
+from ._products import product
 
 _SIDES = ("input", "output")
 # Statistics this far below the gradient, as they are at the start, begin again.
@@ -65,9 +66,8 @@ class KLShampoo(Optimizer):
         block_size: The longest side of a block. A larger matrix is cut into equal blocks, which are
             whitened separately. Smaller blocks cost less and gain less. Defaults to 256.
         damping: The share of the norm of `A` or `B` that is added to its diagonal before the root,
-            from 1e-6 to 0.1. Less saves steps, but needs more exact products: 1e-5 suits float32,
-            1e-4 the TensorFloat-32 of GPUs, and 1e-3 the bfloat16 of TPUs. Where a root diverges,
-            that of the diagonal is used. Defaults to 1e-4.
+            from 1e-6 to 0.1. Less saves steps, down to about 1e-5 in float32. Where a root
+            diverges, that of the diagonal is used. Defaults to 1e-4.
 
     Example:
         >>> layers = [keras.layers.Dense(8, "relu"), keras.layers.Dense(1)]
@@ -90,6 +90,7 @@ class KLShampoo(Optimizer):
 
     is_costly = True
     uses_matrices = True
+    needs_exact_products = True
 
     def check(self) -> None:
         if not 1e-6 <= self.damping <= 0.1:
@@ -127,7 +128,7 @@ class KLShampoo(Optimizer):
         new = _statistics(blocks.cut(gradient), slots, step.shampoo_beta, self.damping)
         momentum = average(slots["momentum"], gradient, step.beta_1)
         ahead = blocks.cut(average(momentum, gradient, step.beta_1))
-        whitened = new["input_whitener"] @ ahead @ new["output_whitener"]
+        whitened = product(product(new["input_whitener"], ahead), new["output_whitener"])
         direction = blocks.join(whitened * shrink_factor(_root_mean_square(whitened), 1.0))
         return weight - step.learning_rate * direction, new | {"momentum": momentum}
 
@@ -137,9 +138,12 @@ def _statistics(gradient: Tensor, slots: Tensors, beta: Tensor, damping: float) 
     size = _root_mean_square(gradient)
     old = _restarted_if_stale(slots, ops.maximum(size, 1e-30))
     share = (1 - beta) * ops.cast(size > 0, size.dtype)
-    halves = gradient @ old["output_whitener"], ops.swapaxes(old["input_whitener"] @ gradient, 1, 2)
+    halves = (
+        product(gradient, old["output_whitener"]),
+        ops.swapaxes(product(old["input_whitener"], gradient), 1, 2),
+    )
     inputs, outputs = (
-        toward(old[f"{side}_covariance"], half @ ops.swapaxes(half, 1, 2) / half.shape[2], share)
+        toward(old[f"{side}_covariance"], _mean_gram(half), share)
         for side, half in zip(_SIDES, halves, strict=True)
     )
     # Only the product of their scales matters. Left alone, one can grow until it overflows.
@@ -161,6 +165,10 @@ def _restarted_if_stale(slots: Tensors, size: Tensor) -> Tensors:
             identity = ops.eye(old.shape[1], dtype=old.dtype)
             restarted[f"{side}_{name}"] = ops.where(is_stale, start * identity, old)
     return restarted
+
+
+def _mean_gram(matrices: Tensor) -> Tensor:
+    return product(matrices, ops.swapaxes(matrices, 1, 2)) / matrices.shape[2]
 
 
 def _root_mean_square(matrices: Tensor) -> Tensor:

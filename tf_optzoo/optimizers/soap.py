@@ -124,7 +124,8 @@ class SOAP(DecaysInRule, Optimizer):
     def step_scalars(self, step: Step) -> Tensors:
         count = ops.maximum(step.count - 1, 1.0)
         scalars = adam_scalars(count, step.beta_1, step.beta_2, step.epsilon, "uncorrected")
-        return scalars | {"refreshes": count % self.precondition_frequency == 0}
+        refreshes = count % self.precondition_frequency == 0
+        return scalars | {"refreshes": refreshes} | _known_branches(step, refreshes)
 
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
@@ -200,20 +201,45 @@ class SOAP(DecaysInRule, Optimizer):
         return new | {"momentum": saved["momentum"], "second_moment": second}
 
 
+def _known_branches(step: Step, refreshes: Tensor) -> Tensors:
+    """On PyTorch, a scalar whose name says which branch all matrices take, if they agree.
+
+    A conditional waits for the device there. This waits once for the whole model, and a kernel
+    that has no conditional left can be replayed on many weights at a time.
+    """
+    if keras.backend.backend() != "torch":
+        return {}
+    # A frozen variable waits for its first gradient forever.
+    is_frozen = (step.learning_rate == 0) & ops.any(step.learning_rate != 0)
+    branches = {
+        "all_start": step.first,
+        "all_refresh": refreshes & ~step.first,
+        "all_rest": ~(refreshes | step.first),
+    }
+    agreed = [ops.all(taken | is_frozen) for taken in branches.values()]
+    place = int(sum(flag * number for number, flag in enumerate(agreed, 1)))
+    return {name: agreed[i] for i, name in enumerate(branches) if i + 1 == place}
+
+
 def _next_basis(
     covariance: Tensor, basis: Tensor, second: Tensor, axis: int, step: Step, is_compiled: bool
 ) -> tuple[Tensor, Tensor]:
     """The basis for the next update, and the second moment in its order."""
+    is_short = basis.shape[1] <= LARGEST_EXACT
 
     def refreshed() -> tuple[Tensor, Tensor]:
         new, order = power_step(covariance, basis, step.first, is_compiled)
         return new, reordered(second, order, axis)
 
+    def started() -> tuple[Tensor, Tensor]:
+        return (exact_basis(covariance), second) if is_short else refreshed()
+
     def refreshed_if(is_due: Tensor) -> tuple[Tensor, Tensor]:
         return ops.cond(is_due, refreshed, lambda: (basis, second))
 
-    if basis.shape[1] > LARGEST_EXACT:
+    known = {"all_start": started, "all_refresh": refreshed, "all_rest": lambda: (basis, second)}
+    for name in known.keys() & vars(step).keys():
+        return known[name]()
+    if not is_short:
         return refreshed_if(ops.logical_or(step.first, step.refreshes))
-    return ops.cond(
-        step.first, lambda: (exact_basis(covariance), second), lambda: refreshed_if(step.refreshes)
-    )
+    return ops.cond(step.first, started, lambda: refreshed_if(step.refreshes))

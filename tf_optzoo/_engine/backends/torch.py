@@ -12,6 +12,7 @@ from ..types import Call, Kernel, Shares, Tensor, Tensors, Variable
 from . import torch_distributed
 from .plain import Function, PlainBackend, run_on_values
 from .sharded import Sharded
+from .torch_precision import exact_products
 from .torch_program import Program, record
 from .torch_tape import Tape
 
@@ -107,6 +108,10 @@ class TorchBackend(PlainBackend):
     @staticmethod
     def is_tracing() -> bool:
         return torch.compiler.is_compiling()
+
+    @staticmethod
+    def with_exact_products(function: Function) -> Function:
+        return exact_products()(function)
 
     @staticmethod
     def bitcast(x: Tensor, dtype: str) -> Tensor:

@@ -128,7 +128,7 @@ def _warn_if_lora_is_zeroed(entries: Iterable[Entry]) -> None:
         warnings.warn(
             "Keras has merged the LoRA factors into their kernels, and has loaded them as zeros. "
             "The model predicts as it did, but will learn slowly or not at all. To resume such a "
-            "run, save and restore `model.get_state_tree()`.",
+            "run, use the callback `tf_optzoo.Resume`.",
             stacklevel=2,
         )
 
