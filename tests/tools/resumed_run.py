@@ -119,9 +119,7 @@ def main(folder, *jobs):
         if job not in ("unbroken", "resumed") and index == count - 1:
             callbacks += arm(job, folder / "backups", count)
         with scope():
-            optimizer = zoo.AdamW(
-                0.01, state_dtype="int8", shard_state=BACKEND != "torch", jit_compile=False
-            )
+            optimizer = zoo.AdamW(0.01, state_dtype="int8", shard_state=True, jit_compile=False)
             # A resumed run must take nothing from its own seed.
             model = compiled(optimizer, seed=2 * (job == "resumed") + index * (BACKEND != "jax"))
         data = (X, Y, 8) if BACKEND == "tensorflow" else (Batches(STEPS * count),)
