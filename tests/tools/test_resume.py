@@ -134,6 +134,29 @@ def test_callbacks_and_wrappers_go_on_too(tmp_path):
     assert history.history["learning_rate"] == expected.history["learning_rate"][2:]
 
 
+@pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("kind", ["sharpness_aware", "mixed_float16", "replicas"])
+def test_other_kinds_of_run(tmp_path, kind, request):
+    if kind == "replicas" and BACKEND != "tensorflow":
+        pytest.skip("needs TensorFlow")
+
+    def make(seed=0):
+        if kind == "replicas":
+            with request.getfixturevalue("mirrored").scope():
+                return compiled(zoo.Lookahead(zoo.Adam(shard_state=True), 3), seed)
+        model = compiled(seed=seed)
+        if kind == "sharpness_aware":
+            model = zoo.SharpnessAwareMinimization(model)
+            model(X)
+        else:
+            model.dtype_policy = kind
+        model.compile(zoo.Adam(0.01), "mse")
+        return model
+
+    assert check(tmp_path, 6, make, save_freq=2)[0].epoch == [1, 2, 3]
+
+
 @in_ci_on_pytorch
 def test_a_finished_run_is_kept_and_can_be_lengthened(tmp_path):
     def run(epochs, *listed, seed=0):
@@ -172,6 +195,7 @@ def test_a_run_that_is_told_to_stop_in_mid_epoch_does_not_skip_the_rest(tmp_path
 
 @pytest.mark.skipif(BACKEND != "tensorflow", reason="the step is written for TensorFlow")
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_model_s_own_optimizers_and_unseeded_noise(tmp_path):
     import tensorflow as tf
 

@@ -29,8 +29,8 @@ def current(state: OptimizerState) -> Numbers:
 
 
 def assign(owner: Owner, state: OptimizerState, numbers: Numbers) -> None:
-    """Set those that the optimizer has."""
-    numbers = {key: numbers[key] for key in numbers.keys() & current(state).keys()}
+    """Set those that the optimizer has, in an order that all of JAX's processes share."""
+    numbers = {key: numbers[key] for key in sorted(numbers.keys() & current(state).keys())}
     for name, value in within("counter.", numbers).items():
         state.ledger.counters[name].assign(value)
     if "learning_rate" in numbers:
