@@ -17,7 +17,8 @@ def test_backend(backend):
     files = [*(f"tests/test_{name}.py" for name in names), "tests/other_backends.py"]
     devices = "--xla_force_host_platform_device_count=4"
     run_tests("-m", "", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)
-    memory = [f"tests/memory/test_{name}.py" for name in ("small_state", "weight_rounding")]
+    names = ("small_state", "below_two_bytes", "weight_rounding")
+    memory = [f"tests/memory/test_{name}.py" for name in names]
     own = ["tests/torch_updates.py"] * (backend == "torch")
     precision = "tests/matrices/test_precision.py"
     run_tests("tests/test_settings.py", *memory, *own, precision, KERAS_BACKEND=backend)

@@ -50,7 +50,21 @@ __all__ = [
 ]
 
 EpsilonMode: TypeAlias = Literal["outside", "inside", "uncorrected"]
-MOMENTS = {"momentum": Slot(), "second_moment": Slot(nonnegative=True)}
+
+
+def _least_second_moment(slots: Tensors, step: Step) -> Tensor:
+    """By Cauchy-Schwarz, no gradients that leave this momentum can leave a smaller one."""
+    beta_1, beta_2 = (getattr(step, name, None) for name in ("beta_1", "beta_2"))
+    if beta_1 is None or beta_2 is None or "momentum" not in slots:
+        return None
+    share = (1 - beta_2) * (1 - beta_1 * beta_1 / (beta_2 + 1e-9)) / ((1 - beta_1) * (1 - beta_1))
+    return share * slots["momentum"] * slots["momentum"]
+
+
+MOMENTS = {
+    "momentum": Slot(),
+    "second_moment": Slot(nonnegative=True, factorable=True, floor=_least_second_moment),
+}
 """The slots that `moments` updates."""
 
 

@@ -4,6 +4,8 @@ import keras
 import numpy as np
 
 from tests.support import draws, values, weights
+from tf_optzoo._engine.base import innermost_last
+from tf_optzoo._engine.configurable import state_of
 
 # The table's rows need padding to fill their blocks.
 SHAPES = {"body/embeddings": (24, 263), "head/kernel": (64, 2, 32), "head/bias": (3,)}
@@ -24,6 +26,20 @@ def descend(optimizer, trained, steps):
     for step in steps:
         optimizer.apply(list(map(keras.ops.convert_to_tensor, gradients(step))), trained)
     return values(trained)
+
+
+def entries_of(optimizer):
+    return [entry for own in innermost_last(optimizer) for entry in state_of(own).ledger.entries]
+
+
+def slots_of(optimizer):
+    """Each slot's values, in full precision, under the key that format 1 gives it."""
+    positions = state_of(optimizer).ledger.positions()
+    return {
+        f"slot.{position}.{name}": np.array(slot.numpy())
+        for entry, position in positions.items()
+        for name, slot in entry.slots.items()
+    }
 
 
 def state_bytes(optimizer):

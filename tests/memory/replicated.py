@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 import tf_optzoo as zoo
-from tests.memory.problem import gradients, variables
+from tests.memory.problem import gradients, slots_of, variables
 from tests.support import values
 
 SMALL = {"state_dtype": "int8", "weight_rounding": "kahan", "global_clipnorm": 1e6}
@@ -41,9 +41,8 @@ def runs(strategy, shard_state):
     for kind, steps in ((zoo.AdamW, None), (zoo.LAMB, 2)):
         options = SMALL | {"shard_state": shard_state, "gradient_accumulation_steps": steps}
         optimizer, trained = built(strategy, functools.partial(kind, 0.01, **options))
-        results[kind.__name__], saved = descend(strategy, optimizer, trained, range(3)), {}
-        optimizer.save_own_variables(saved)
-        results[f"{kind.__name__} state"] = saved["slot.0.momentum"]
+        results[kind.__name__] = descend(strategy, optimizer, trained, range(3))
+        results[f"{kind.__name__} state"] = slots_of(optimizer)["slot.0.momentum"]
     return results
 
 

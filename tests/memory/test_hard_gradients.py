@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 from tests.golden.replay import make_variables
+from tests.memory.problem import entries_of
 from tests.memory.test_small_state import NOTHING_TO_CODE
 from tests.table import IN_CI, NATIVE, rows
 
@@ -77,3 +78,17 @@ def test_small_state_moves_each_part_as_far_as_float32(make):
             margin = 0.5 if name == "low rank" else 0.15
             assert own_distances[i] == pytest.approx(distances[i], rel=margin), (dtype, name)
             assert own_largest[i] <= 3 * largest[i], (dtype, name)
+    optimizer = make(state_dtype="int4")
+    four_distances, four_largest = run(optimizer)
+    factored = make(factored=True)
+    if not any(entry.storage.has_matrix_codes for entry in entries_of(optimizer)):
+        np.testing.assert_array_equal(four_distances, own_distances)  # It is int8 throughout.
+        return
+    factored_distances, factored_largest = run(factored)
+    for i, name in enumerate([*BANDS, "low rank"]):
+        # Factors cannot see that a band is small in all but a column, so those move less far.
+        least = 0.65 if name in ("heavy tails", "rare rows", "low rank") else 0
+        assert least < factored_distances[i] / distances[i] < 1.5, name
+        assert max(four_largest[i], factored_largest[i]) <= 4 * largest[i], name
+        error = abs(four_distances[i] - factored_distances[i])
+        assert error < (0.5 if name == "low rank" else 0.15) * distances[i], name

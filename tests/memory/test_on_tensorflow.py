@@ -175,9 +175,7 @@ def test_fit_reports_and_saves_as_on_one_device(mirrored, lazy, tmp_path):
 @pytest.mark.parametrize("before_build", [False, True])
 def test_a_checkpoint_moves_between_replica_counts_and_types(mirrored, before_build, tmp_path):
     def momentum(optimizer):
-        saved = {}
-        optimizer.save_own_variables(saved)
-        return saved["slot.0.momentum"]
+        return problem.slots_of(optimizer)["slot.0.momentum"]
 
     make = functools.partial(zoo.Adam, jit_compile=False)
     optimizer, trained = built(ONE_DEVICE, make)

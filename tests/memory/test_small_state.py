@@ -6,19 +6,20 @@ import pytest
 from keras import ops
 
 import tf_optzoo as zoo
-from tests.memory.problem import descend, gradients, relative_error, state_bytes, variables
+from tests.memory.problem import (
+    descend,
+    gradients,
+    relative_error,
+    slots_of,
+    state_bytes,
+    variables,
+)
 from tests.support import values
 from tests.table import rows
 from tf_optzoo._engine.state.codes import Blockwise
 from tf_optzoo._engine.state.rounding import uniform
 
 each_type = pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
-
-
-def slots_of(optimizer):
-    saved = {}
-    optimizer.save_own_variables(saved)
-    return {key: np.array(value) for key, value in saved.items() if key.startswith("slot.")}
 
 
 @pytest.mark.parametrize(("dtype", "limit"), [("bfloat16", 4.05), ("int8", 2.1)])
@@ -208,8 +209,8 @@ def test_reset_and_first_values():
 
 
 def test_bad_types_and_late_changes_are_refused():
-    with pytest.raises(ValueError, match="int4"):
-        zoo.Adam(state_dtype="int4")
+    with pytest.raises(ValueError, match="int2"):
+        zoo.Adam(state_dtype="int2")
     with pytest.raises(ValueError, match="float16"):
         zoo.Group("head", state_dtype="float16")
     optimizer = zoo.Adam()

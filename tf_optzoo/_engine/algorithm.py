@@ -18,6 +18,9 @@ class Algorithm:
     is_elementwise: ClassVar[bool] = False
     """Whether `update` treats each element alone, so that `shard_state` may split a variable."""
 
+    is_elementwise_unadapted: ClassVar[bool] = False
+    """Whether it does so at least for the weights whose `layer_adaptation` is off."""
+
     sees_touched_rows: ClassVar[bool] = False
     """Whether `step.touched` marks the rows of a sparse gradient."""
 

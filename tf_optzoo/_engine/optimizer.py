@@ -43,6 +43,8 @@ from .update.step_table import alike_rows
 
 _AtLeastTwo = Annotated[int, Number("a whole number, at least 2", lambda x: x >= 2, int)]
 _EXCLUSIONS = "weight_decay_exclusions"
+# So that releases without these arguments open the models that do not use them.
+_LEFT_OUT_IF_DEFAULT = ("factored", "accumulation_dtype")
 
 
 class SharedArguments(TypedDict, total=False):
@@ -63,6 +65,8 @@ class SharedArguments(TypedDict, total=False):
     cautious_updates: bool
     cautious_decay: bool
     state_dtype: needs.StateDtype
+    factored: bool
+    accumulation_dtype: needs.AccumulationDtype
     weight_rounding: needs.WeightRounding
     shard_state: bool
     jit_compile: Literal["auto", True, False]
@@ -111,8 +115,14 @@ class Optimizer(Algorithm, Base, abstract=True):
         cautious_decay: Whether to decay only the weights that the step does not move away from zero
             (Chen et al., arXiv 2510.12402). Defaults to `False`.
         state_dtype: `"bfloat16"` stores the state in half the memory, and `"int8"` in a quarter.
-            The arithmetic stays in float32. Variables of fewer than 4,096 elements, and state that
-            needs its precision, are left as they are. Defaults to `"float32"`.
+            `"int4"` keeps a momentum in 4 bits and implies `factored`, which leaves Adam a
+            fourteenth. The arithmetic stays in float32. Variables of fewer than 4,096 elements are
+            left as they are, and state that needs more bits gets them. Defaults to `"float32"`.
+        factored: Whether a matrix's second moment is kept as the means of its rows and columns, as
+            in Adafactor, which takes almost no memory and changes the steps. Defaults to `False`.
+        accumulation_dtype: The type in which `gradient_accumulation_steps` adds gradients up:
+            `"float32"`, `"bfloat16"` or `"int8"`. The small ones round without bias, and add noise
+            of a few percent at most to the sum. Defaults to `"float32"`.
         weight_rounding: How a bfloat16 or float16 weight takes a step that is finer than its
             resolution. `"stochastic"` rounds up or down at random, so the step counts on average.
             `"kahan"` keeps the remainder, for 2 more bytes a weight. `"nearest"` loses the step.
@@ -154,6 +164,8 @@ class Optimizer(Algorithm, Base, abstract=True):
     cautious_updates: bool = False
     cautious_decay: bool = False
     state_dtype: needs.StateDtype = "float32"
+    factored: bool = False
+    accumulation_dtype: needs.AccumulationDtype = "float32"
     weight_rounding: needs.WeightRounding = None
     shard_state: bool = False
     jit_compile: Literal["auto", True, False] = "auto"
@@ -291,6 +303,9 @@ class Optimizer(Algorithm, Base, abstract=True):
         config, trained = super().get_config(), self._state.ledger.trained()
         for saved, group in zip(config.get("groups", ()), self.groups, strict=False):
             saved["config"] = grouping.group_config(group, trained)
+        for name in _LEFT_OUT_IF_DEFAULT:
+            if config.get(name) == getattr(Optimizer, name) == getattr(type(self), name):
+                del config[name]
         if self._exclusions != Exclusions():
             config[_EXCLUSIONS] = self._exclusions.get_config(trained)
         return config
@@ -327,6 +342,11 @@ class Optimizer(Algorithm, Base, abstract=True):
             raise ValueError(
                 f"{type(self).__name__} cannot update some rows without the others. Received: "
                 "lazy=True. Leave it out, and sparse gradients give the dense result."
+            )
+        if self.lazy and (self.factored or "int4" in self._state_dtypes()):
+            raise ValueError(
+                '`factored` and `state_dtype="int4"` keep means over all rows, so they exclude '
+                '`lazy=True`. Use `state_dtype="int8"` with it.'
             )
         if self.cautious_updates or self.cautious_decay:
             self._check_caution()
@@ -408,14 +428,17 @@ class Optimizer(Algorithm, Base, abstract=True):
         return needs.slots_for(self, variable, settings)
 
     def _storage_for(self, variable: Variable, settings: Settings) -> Storage:
-        is_elementwise = (
-            self.is_elementwise
-            and self._is_about_this_formula("is_elementwise")
+        slots = self._slots_for(variable, settings)
+        is_elementwise = self._is_elementwise(settings.layer_adaptation)
+        return needs.storage_for(self, variable, settings, slots, is_elementwise)
+
+    def _is_elementwise(self, layer_adaptation: bool) -> bool:
+        claims = ["is_elementwise"] + ["is_elementwise_unadapted"] * (not layer_adaptation)
+        return (
+            any(getattr(self, claim) and self._is_about_this_formula(claim) for claim in claims)
             and not self.cautious_updates
             and all(isinstance(clipper, GlobalClipper | ByValue) for clipper in self._clippers())
         )
-        slots = self._slots_for(variable, settings)
-        return needs.storage_for(self, variable, settings, slots, is_elementwise)
 
     def _whole_model_slots(self) -> dict[str, Slot]:
         slots = prefixed(prefix_of("rule"), self.whole_model_state())
@@ -458,9 +481,12 @@ class Optimizer(Algorithm, Base, abstract=True):
             )
         return compiled[Options]
 
-    def _rounds(self) -> bool:
+    def _state_dtypes(self) -> set[str]:
         groups = (*self.implied_groups(), *self.groups)
-        dtypes = {self.state_dtype, *(group.state_dtype or "float32" for group in groups)}
+        return {self.state_dtype, *(group.state_dtype or "float32" for group in groups)}
+
+    def _rounds(self) -> bool:
+        dtypes = {*self._state_dtypes(), self.accumulation_dtype}
         return self.weight_rounding in needs.FINE_ROUNDINGS or dtypes != {"float32"}
 
     def _rule(self) -> Rule:
@@ -480,6 +506,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             if self.stacks_matrices()
             else None,
             checks_rows=self.lazy and not self._is_about_this_formula("supports_lazy"),
+            elementwise_for=frozenset(filter(self._is_elementwise, (False, True))),
             ignores_zeros=self._is_about_this_formula("ignores_zero_gradients")
             and self.ignores_zero_gradients()
             and not self.sees_touched_rows

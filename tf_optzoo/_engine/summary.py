@@ -15,10 +15,15 @@ from .configurable import Configurable, state_of
 from .keras_private import default_variables
 from .options.checks import current_value, varies
 from .options.selection import path_of
+from .state.codes import Blockwise
 from .state.ledger import Entry
+from .state.matrix_codes import Factored
 from .types import Variable
 
 _HEADINGS = ("Variable", "Shape", "Rule", "Matrix", "Multiplier", "Weight decay", "State, bytes")
+_WHOLE = "Kept in full precision, whatever the `state_dtype`"
+_EIGHT_BITS = "Kept in int8 where int4 is not safe"
+_FACTORED = "Factored for matrices"
 _InnerOf = Callable[[Any], Sequence[Any]]
 
 
@@ -61,22 +66,25 @@ def summary_of(optimizer: Configurable, inner_of: _InnerOf) -> str:
         f"State: {size:,} bytes, {size / max(weights, 1):.2f} for each weight."
     )
     rate = f"Learning rate: {float(keras.ops.convert_to_numpy(optimizer.learning_rate)):g}"
-    return "\n".join([f"Optimizer: {title}", rate, *_table(rows), totals, *_kept_whole(leaves)])
+    notes = _notes_on_storage(leaves)
+    return "\n".join([f"Optimizer: {title}", rate, *_table(rows), totals, *notes])
 
 
-def _kept_whole(leaves: Sequence[Any]) -> list[str]:
-    names = {
-        name
-        for optimizer in leaves
-        for entry in (
-            state_of(optimizer).ledger.entries if isinstance(optimizer, Configurable) else ()
-        )
-        for name, slot in entry.declared.items()
-        if slot.full_precision
-        and (entry.settings.state_dtype or optimizer.state_dtype) != "float32"
-    }
-    text = f"Kept in full precision, whatever the `state_dtype`: {', '.join(sorted(names))}."
-    return [text] if names else []
+def _notes_on_storage(leaves: Sequence[Any]) -> list[str]:
+    """Which slots are not stored as `state_dtype` says."""
+    notes: dict[str, set[str]] = {_WHOLE: set(), _EIGHT_BITS: set(), _FACTORED: set()}
+    for optimizer in (each for each in leaves if isinstance(each, Configurable)):
+        for entry in state_of(optimizer).ledger.entries:
+            dtype = entry.settings.state_dtype or optimizer.state_dtype
+            for name, slot in entry.declared.items():
+                code = entry.storage.codes.get(name)
+                if slot.full_precision and dtype != "float32":
+                    notes[_WHOLE].add(name)
+                elif isinstance(code, Factored):
+                    notes[_FACTORED].add(name)
+                elif isinstance(code, Blockwise) and dtype == "int4" and name != "accumulator":
+                    notes[_EIGHT_BITS].add(name)
+    return [f"{note}: {', '.join(sorted(names))}." for note, names in notes.items() if names]
 
 
 def _nested(optimizer: Any, inner_of: _InnerOf) -> Iterator[Any]:

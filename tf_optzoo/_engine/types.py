@@ -36,6 +36,12 @@ class Slot:
             be. A slot with a `shape` or `axes` always is. Defaults to `False`.
         nonnegative: Whether it is never below zero, as a second moment is. int8 state then gives it
             the wider range that squares need, and keeps no sign. Defaults to `False`.
+        factorable: Whether it is a mean or a sum of squares that the step is divided by, so that
+            `factored` may keep only the means of its rows and columns. int4 state then stores a
+            slot named `momentum` in 4 bits. Defaults to `False`.
+        floor: For a factored slot, a function of the slots and the step that gives the least that
+            its true value can be, or `None`. The product of the factors may be far below that, and
+            would make a step too large. Defaults to `None`.
 
     Example:
         >>> tf_optzoo.Slot(axes=(0, None)).shape_for((5, 3))  # One number for each row.
@@ -47,6 +53,8 @@ class Slot:
     axes: tuple[int | None, ...] | None = None
     full_precision: bool = False
     nonnegative: bool = False
+    factorable: bool = False
+    floor: Callable[[Tensors, "Step"], Tensor] | None = None
 
     def shape_for(self, weight: Shape) -> Shape:
         """Its shape, beside a weight of shape `weight`."""
@@ -169,7 +177,8 @@ class Call:
     """A kernel with its arguments, to be compiled if `jit`. A weight is its first variable.
 
     Calls with the same `batch` have the same scalar inputs, so a backend may run them as one.
-    One that `is_bulky` makes large temporaries, which must not outlive it.
+    One that `is_bulky` makes large temporaries, which must not outlive it. On a CPU it may have a
+    kernel that does the same `in_slabs` of rows, and makes none.
     """
 
     kernel: Kernel
@@ -178,6 +187,7 @@ class Call:
     jit: bool
     batch: Hashable = None
     is_bulky: bool = False
+    in_slabs: Kernel | None = None
 
 
 def within(prefix: str, items: Mapping[str, _Value]) -> dict[str, _Value]:

@@ -39,7 +39,10 @@ class Adadelta(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"second_moment": Slot(nonnegative=True), "step_moment": Slot(nonnegative=True)}
+        return {
+            "second_moment": Slot(nonnegative=True),
+            "step_moment": Slot(nonnegative=True),
+        }
 
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step

@@ -42,7 +42,11 @@ class Adagrad(Optimizer):
     is_elementwise = True
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"sum_of_squares": Slot(self.initial_accumulator_value, nonnegative=True)}
+        return {
+            "sum_of_squares": Slot(
+                self.initial_accumulator_value, nonnegative=True, factorable=True
+            )
+        }
 
     def ignores_zero_gradients(self) -> bool:
         return True

@@ -63,6 +63,7 @@ class Adan(DecaysInRule, Optimizer):
         # Rounding noise piles up in so slow a momentum.
         return MOMENTS | {
             "momentum": Slot(full_precision=True),
+            "second_moment": Slot(nonnegative=True),  # A factored one would not bound the step.
             "difference": Slot(),
             "previous_gradient": Slot(),
         }

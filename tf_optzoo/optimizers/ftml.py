@@ -40,7 +40,7 @@ class FTML(Optimizer):
     supports_caution = False
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"second_moment": Slot(nonnegative=True)}
+        return {"second_moment": Slot(nonnegative=True, factorable=True)}
 
     def step_scalars(self, step: Step) -> Tensors:
         return adam_scalars(step.count, step.beta_1, step.beta_2, step.epsilon)

@@ -61,7 +61,8 @@ class MSVAG(Optimizer):
             raise invalid("weight_decay", expected, self.weight_decay)
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return MOMENTS
+        # The variance is the small difference of the two, which factors would lose.
+        return MOMENTS | {"second_moment": Slot(nonnegative=True)}
 
     def step_scalars(self, step: Step) -> Tensors:
         filled = correction(step.beta, step.count)

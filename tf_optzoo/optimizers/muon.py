@@ -114,6 +114,7 @@ class Muon(Optimizer):
     stack_matrices: bool = False
 
     is_costly = True
+    is_elementwise_unadapted = True
     uses_matrices = True
 
     def check(self) -> None:

@@ -41,7 +41,11 @@ class ProximalAdagrad(Optimizer):
     supports_caution = False
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"sum_of_squares": Slot(self.initial_accumulator_value, nonnegative=True)}
+        return {
+            "sum_of_squares": Slot(
+                self.initial_accumulator_value, nonnegative=True, factorable=True
+            )
+        }
 
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step

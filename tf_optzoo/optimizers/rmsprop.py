@@ -53,8 +53,9 @@ class RMSprop(Optimizer):
         needed = {"second_moment": True, "mean": self.centered, "velocity": is_on(self.momentum)}
         # A variance is the small difference of the first two.
         precise = ("second_moment", "mean") if self.centered else ()
+        kinds = {"second_moment": Slot(nonnegative=True, factorable=True)}
         return {
-            name: Slot(full_precision=name in precise, nonnegative=name == "second_moment")
+            name: Slot(full_precision=True) if name in precise else kinds.get(name, Slot())
             for name in needed
             if needed[name]
         }

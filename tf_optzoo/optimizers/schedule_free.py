@@ -76,7 +76,10 @@ class ScheduleFreeAdamW(DecaysInRule, Optimizer):
     warmup_steps: Count = 0
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return {"iterate": Slot(full_precision=True), "second_moment": Slot(nonnegative=True)}
+        return {
+            "iterate": Slot(full_precision=True),
+            "second_moment": Slot(nonnegative=True, factorable=True),
+        }
 
     def whole_model_state(self) -> dict[str, Slot]:
         return {"highest_rate": Slot(), "total": Slot(), "share": Slot()}

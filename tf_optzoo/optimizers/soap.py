@@ -97,7 +97,11 @@ class SOAP(DecaysInRule, Optimizer):
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
         # Rounding would put noise in directions with no gradient, whose second moment is zero.
-        return MOMENTS | {"momentum": Slot(full_precision=layer_adaptation)}
+        if not layer_adaptation:
+            return MOMENTS
+        # The two are in different bases, so the momentum gives the second moment no floor.
+        second = Slot(nonnegative=True, factorable=True)
+        return {"momentum": Slot(full_precision=True), "second_moment": second}
 
     def matrix_slots(self, matrix: MatrixView) -> dict[str, Slot]:
         count = matrix.stacked_shape[0]

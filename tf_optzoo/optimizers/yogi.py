@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Literal
 
 from keras import ops
@@ -65,7 +66,11 @@ class Yogi(Optimizer):
     supports_caution = False
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        second = {"second_moment": Slot(self.initial_accumulator_value, nonnegative=True)}
+        second = {
+            "second_moment": replace(
+                MOMENTS["second_moment"], initial=self.initial_accumulator_value
+            )
+        }
         return MOMENTS | second if is_on(self.beta_1) else second
 
     def step_scalars(self, step: Step) -> Tensors:

@@ -10,7 +10,7 @@ import keras
 from keras import ops
 
 from ..keras_private import layout_of
-from ..types import Call, Shape, Tensor, Tensors, Variable
+from ..types import Call, Kernel, Shape, Tensor, Tensors, Variable
 from .plain import Function, PlainBackend, run_on_values, surely
 
 
@@ -28,14 +28,24 @@ class JaxBackend(PlainBackend):
     def evaluate(self, call: Call, values: Tensors) -> tuple[Tensors, Tensors]:
         if not call.jit:
             return super().evaluate(call, values)
+        kernel, inputs = self._jitted(call.kernel), call.inputs.flat()
+        # A loop over the rows of a divided array would gather it.
+        if call.in_slabs and keras.distribution.distribution() is None:
+            on_cpu = self._jitted(call.in_slabs)
+            if not self.is_tracing():
+                is_here = all(device.platform == "cpu" for device in values["weight"].devices())
+                return (on_cpu if is_here else kernel)(values, inputs)
+        elif call.is_bulky and self.is_tracing():
+            on_cpu = functools.partial(_in_conditional, kernel)
+        else:
+            return kernel(values, inputs)
+        return jax.lax.platform_dependent(values, inputs, cpu=on_cpu, default=kernel)
+
+    def _jitted(self, kernel: Kernel) -> Callable[..., tuple[Tensors, Tensors]]:
         # No buffer is donated: the caller may still hold a weight's old array.
-        if call.kernel not in self.compiled:
-            self.compiled[call.kernel] = jax.jit(functools.partial(run_on_values, call.kernel))
-        kernel, inputs = self.compiled[call.kernel], call.inputs.flat()
-        if call.is_bulky and self.is_tracing():
-            confined = functools.partial(_in_conditional, kernel)
-            return jax.lax.platform_dependent(values, inputs, cpu=confined, default=kernel)
-        return kernel(values, inputs)
+        if kernel not in self.compiled:
+            self.compiled[kernel] = jax.jit(functools.partial(run_on_values, kernel))
+        return self.compiled[kernel]
 
     def run_if(
         self, condition: Tensor, function: Callable[[], None], variables: Sequence[Variable]

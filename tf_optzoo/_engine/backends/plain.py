@@ -71,6 +71,8 @@ class PlainBackend:
     batches_calls: ClassVar[bool] = False
     # The types in which to count a weight's elements, and to hash them.
     index_dtype, word_dtype = "int32", "int32"
+    fuses = True  # Whether a compiled elementwise formula stores nothing on the way.
+    slab_size = 1 << 16  # The number of a weight's elements to update together on a CPU.
 
     def __init__(self) -> None:
         self.compiled: dict[Hashable, Any] = {}
@@ -106,6 +108,30 @@ class PlainBackend:
         """Call `function`, which may assign to `variables`, if `condition` holds."""
         if condition:
             function()
+
+    # Slabs of rows.
+
+    @staticmethod
+    def repeat(count: int, turn: Callable[[Tensor, Any], Any], value: Any) -> Any:
+        """Pass `value` through `turn(i, value)` for each `i` below `count`."""
+        return ops.fori_loop(0, count, turn, value)
+
+    @staticmethod
+    def rows_of(x: Tensor, start: Tensor, count: int) -> Tensor:
+        return ops.slice(x, [start] + [0] * (len(x.shape) - 1), [count, *x.shape[1:]])
+
+    @staticmethod
+    def with_rows(x: Tensor, start: Tensor, rows: Tensor) -> Tensor:
+        return ops.slice_update(x, [start] + [0] * (len(x.shape) - 1), rows)
+
+    @classmethod
+    def to_sliceable(cls, x: Tensor) -> Tensor:
+        """On a CPU, XLA would widen a whole bfloat16 array to work on any part of it."""
+        return cls.bitcast(x, "int16") if ops.dtype(x) == "bfloat16" else x
+
+    @classmethod
+    def from_sliceable(cls, x: Tensor, dtype: str) -> Tensor:
+        return cls.bitcast(x, dtype) if dtype == "bfloat16" else x
 
     # Variables and traces.
 

@@ -33,8 +33,13 @@ def _evaluate(kernel: Kernel, values: Tensors, inputs: Tensors) -> tuple[Tensors
     return apart(written), apart(outputs)
 
 
+def _is_plain_on_cpu(x: Tensor) -> bool:
+    return type(x) in (torch.Tensor, torch.nn.Parameter) and x.is_cpu
+
+
 class TorchBackend(PlainBackend):
     batches_calls = True
+    fuses, slab_size = False, 1 << 19
     _is_repeatable = True  # Whether every kernel of this update has been a `Program`.
     _tape: Tape | None = None  # The one that is being recorded.
 
@@ -75,7 +80,10 @@ class TorchBackend(PlainBackend):
         inputs = [call.inputs.flat() for call in calls]
         batches: dict[tuple[Program, Hashable], list[int]] = {}
         for i, call in enumerate(calls):
-            if program := can_replay and call.jit and self._program(call, values[i], inputs[i]):
+            if call.in_slabs and can_replay and _is_plain_on_cpu(values[i]["weight"]):
+                in_slabs = dataclasses.replace(call, kernel=call.in_slabs)
+                results[i], self._is_repeatable = super().run(in_slabs), False
+            elif program := can_replay and call.jit and self._program(call, values[i], inputs[i]):
                 batches.setdefault((program, call.batch), []).append(i)
             else:
                 results[i], self._is_repeatable = super().run(call), False
@@ -99,6 +107,15 @@ class TorchBackend(PlainBackend):
             # Weights of other shapes mostly give the same ops.
             self.compiled[key] = program and self.compiled.setdefault(program.signature, program)
         return self.compiled[key]
+
+    @staticmethod
+    def rows_of(x: Tensor, start: Tensor, count: int) -> Tensor:
+        return x[start : start + count]
+
+    @staticmethod
+    def with_rows(x: Tensor, start: Tensor, rows: Tensor) -> Tensor:
+        x[start : start + len(rows)] = rows
+        return x
 
     @staticmethod
     def untransformed(function: Function) -> Function:

@@ -71,10 +71,14 @@ def _with_view(variable: Variable, settings: Settings) -> Settings:
     shape = tuple(variable.shape)
     if not settings.layer_adaptation or (len(shape) < 2 and not settings.matrix_axes):
         return dataclasses.replace(settings, layer_adaptation=False)
-    last = len(shape) - 1
+    return dataclasses.replace(settings, matrix=view_of(variable, settings))
+
+
+def view_of(variable: Variable, settings: Settings) -> MatrixView:
+    """A variable of two axes or more as matrices, along the axes that its group or name tells."""
+    shape, last = tuple(variable.shape), len(variable.shape) - 1
     axes = settings.matrix_axes or _recognized_axes(variable) or (tuple(range(last)), (last,))
-    view = MatrixView.of(path_of(variable), shape, axes, settings.matrix_parts)
-    return dataclasses.replace(settings, matrix=view)
+    return MatrixView.of(path_of(variable), shape, axes, settings.matrix_parts)
 
 
 def is_guessed(variable: Variable, settings: Settings) -> bool:

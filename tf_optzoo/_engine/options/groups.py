@@ -38,7 +38,7 @@ class Settings:
 _SETTINGS = [field.name for field in dataclasses.fields(Settings) if field.name != "matrix"]
 _CHECKS: dict[str, Any] = {
     "layer_adaptation": choice(False, True),
-    "state_dtype": choice("float32", "bfloat16", "int8"),
+    "state_dtype": choice("float32", "bfloat16", "int8", "int4"),
     "matrix_axes": checked_axes,
     "matrix_parts": period,
 }
@@ -74,7 +74,7 @@ class Group(EditableUntilUsed):
         matrix_parts: The number of separate matrices that lie side by side along the first output
             axis, such as the 4 gates of an LSTM. Defaults to `None`, which means 1 unless an
             earlier group sets it.
-        state_dtype: Replaces the optimizer's `state_dtype`: `"float32"`, `"bfloat16"` or `"int8"`.
+        state_dtype: Replaces the optimizer's `state_dtype`, such as with `"float32"` or `"int8"`.
             Defaults to `None`.
         only: A regular expression that narrows `match`. Defaults to `None`.
         required: Whether it is an error, at build, to match nothing. Defaults to `True`.

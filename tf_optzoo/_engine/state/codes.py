@@ -8,17 +8,17 @@ threshold, so an update that changes nothing stores nothing new.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 from keras import ops
 
 from ..types import Shape, Slot, Tensor
+from .blocks import Blocks
 from .rounding import spacing, to_grid
 
 REMAINDER = "rounding_remainder"
 _LEVELS = 127
 _UNUSED = 1 / 8  # Of the levels. They would be spent on shares too small to matter.
-_LONGEST_BLOCK, _SHORTEST_BLOCK = 256, 128
 _MARGIN = 2.0**-12  # Of a level. Decoding and encoding again errs by less.
 
 
@@ -68,40 +68,27 @@ class Compensated:
 
 
 @dataclass(frozen=True)
-class Blockwise:
+class Blockwise(Blocks):
     """int8: the eighth root of each element's share of the largest magnitude in its block.
 
     That spans seven orders of magnitude. Squares need twice as many, so they take the sixteenth
     root, with the sign's bit. Zero stands for zero alone, so that a second moment never vanishes.
     The scale is stored negated. A positive one marks the plain fourth root, which raw variables
     from release 0.2 hold.
-
-    Attributes:
-        kept_axes: The number of leading axes that no block crosses.
-        count: The number of blocks that the other axes are cut into.
     """
 
-    kept_axes: int
-    count: int
     nonnegative: bool = False
 
     @classmethod
     def for_shape(cls, shape: Shape, least_kept_axes: int, nonnegative: bool = False) -> Self:
-        long_enough = (i for i in range(len(shape)) if math.prod(shape[i:]) >= _SHORTEST_BLOCK)
-        kept_axes = max((least_kept_axes, *long_enough))
-        width = math.prod(shape[kept_axes:])
-        fewest = math.ceil(width / _LONGEST_BLOCK)
-        unpadded = (n for n in range(fewest, width // _SHORTEST_BLOCK + 1) if width % n == 0)
-        return cls(kept_axes, next(unpadded, fewest), nonnegative)
+        return cls(*cls.fitted(shape, least_kept_axes), nonnegative)
 
     def names(self, name: str) -> tuple[str, ...]:
         return (name, f"{name}.scales")
 
     def parts(self, slot: Slot, shape: Shape, dtype: str) -> tuple[Part, ...]:
         level = int(math.copysign(_LEVELS, slot.initial)) if slot.initial else -self._shift
-        scales_shape = (*shape[: self.kept_axes], self.count)
-        scales = Slot(abs(slot.initial), scales_shape, (*range(self.kept_axes), None))
-        return Part(Slot(level), "int8"), Part(scales, dtype)
+        return Part(Slot(level), "int8"), Part(self._per_block(shape, abs(slot.initial)), dtype)
 
     def decode(self, parts: Sequence[Tensor], dtype: str) -> Tensor:
         levels, scales = parts
@@ -132,23 +119,3 @@ class Blockwise:
     @property
     def _shift(self) -> int:
         return 128 * self.nonnegative
-
-    def _leading(self, shape: Shape) -> Shape:
-        # A sparse gradient has an unknown number of rows.
-        return (-1, *shape[1 : self.kept_axes]) if self.kept_axes else ()
-
-    def _cut(self, x: Tensor) -> Tensor:
-        shape = tuple(x.shape)
-        leading, width = self._leading(shape), math.prod(shape[self.kept_axes :])
-        if spare := -width % self.count:
-            x = ops.pad(ops.reshape(x, (*leading, width)), [(0, 0)] * len(leading) + [(0, spare)])
-        return ops.reshape(x, (*leading, self.count, (width + spare) // self.count))
-
-    def _joined(self, blocks: Tensor, shape: Shape) -> Tensor:
-        width = math.prod(shape[self.kept_axes :])
-        flat = ops.reshape(blocks, (*self._leading(shape), self.count * blocks.shape[-1]))
-        return ops.reshape(flat[..., :width] if width % self.count else flat, (-1, *shape[1:]))
-
-
-SlotCode: TypeAlias = HalfPrecision | Blockwise
-Code: TypeAlias = SlotCode | Compensated

@@ -8,28 +8,34 @@ from typing import ClassVar, Literal, Protocol
 
 from keras import ops
 
+from ..options.default_axes import view_of
 from ..options.groups import Settings
 from ..options.matrix_axes import MatrixView
 from ..options.selection import path_of
 from ..types import Shape, Slot, Variable
-from .codes import REMAINDER, Blockwise, Compensated, HalfPrecision, SlotCode
+from .codes import REMAINDER, Blockwise, Compensated, HalfPrecision
 from .ledger import ENGINE_SLOTS, is_overwritten
+from .matrix_codes import Factored, FourBits
 from .rounding import is_half_precision
-from .storage import Storage
+from .storage import SlotCode, Storage
 
-StateDtype = Literal["float32", "bfloat16", "int8"]
+StateDtype = Literal["float32", "bfloat16", "int8", "int4"]
+AccumulationDtype = Literal["float32", "bfloat16", "int8"]
 WeightRounding = Literal[None, "nearest", "stochastic", "kahan"]
 FINE_ROUNDINGS: dict[WeightRounding, type[HalfPrecision | Compensated]] = {
     "stochastic": HalfPrecision,
     "kahan": Compensated,
 }
-_SMALLEST_CODED = 4096
+SMALLEST_CODED = 4096
 _NARROWEST_BLOCK = 16  # Below this, int8 and its scales save little over bfloat16.
+_SHORTEST_SIDE = 8  # Of a matrix. Below this, its means take about as much room as int8.
 
 
 class Declares(Protocol):
     """What an optimizer's state depends on."""
 
+    accumulation_dtype: AccumulationDtype
+    factored: bool
     gradient_accumulation_steps: int | None
     lazy: bool
     sees_touched_rows: ClassVar[bool]
@@ -54,7 +60,7 @@ def slots_for(optimizer: Declares, variable: Variable, settings: Settings) -> di
         if optimizer.weight_rounding == "kahan" and is_half_precision(variable):
             slots[REMAINDER] = Slot()
     if optimizer.gradient_accumulation_steps:
-        slots["accumulator"] = Slot(full_precision=True)
+        slots["accumulator"] = Slot(full_precision=optimizer.accumulation_dtype == "float32")
         if (optimizer.lazy or optimizer.sees_touched_rows) and shape:
             slots["accumulated_rows"] = Slot(axes=(0,) + (None,) * (len(shape) - 1))
     return slots
@@ -82,8 +88,7 @@ def storage_for(
     shape = tuple(variable.shape)
     if is_overwritten(variable) or 0 in shape:
         return Storage()
-    dtype, is_lazy = settings.state_dtype or optimizer.state_dtype, optimizer.lazy
-    codes = {n: code for n, slot in slots.items() if (code := _code(slot, dtype, shape, is_lazy))}
+    codes = _codes(optimizer, variable, settings, slots)
     if REMAINDER in slots:
         codes[REMAINDER] = HalfPrecision("bfloat16")
     rounding = FINE_ROUNDINGS.get(optimizer.weight_rounding)
@@ -103,13 +108,38 @@ def storage_for(
     return dataclasses.replace(storage, sharding="rows" if may_split else "whole")
 
 
-def _code(slot: Slot, dtype: str, shape: Shape, is_lazy: bool) -> SlotCode | None:
-    is_plain = slot.shape is None and slot.axes is None and not slot.full_precision
-    if dtype == "float32" or not is_plain or math.prod(shape) < _SMALLEST_CODED:
-        return None
-    if dtype == "bfloat16" or (is_lazy and math.prod(shape[1:]) < _NARROWEST_BLOCK):
-        return HalfPrecision("bfloat16")
-    return Blockwise.for_shape(shape, int(is_lazy), slot.nonnegative)
+def _codes(
+    optimizer: Declares, variable: Variable, settings: Settings, slots: Mapping[str, Slot]
+) -> dict[str, SlotCode]:
+    shape, dtype = tuple(variable.shape), settings.state_dtype or optimizer.state_dtype
+    if math.prod(shape) < SMALLEST_CODED:
+        return {}
+    plain = {
+        name: slot
+        for name, slot in slots.items()
+        if slot.shape is None and slot.axes is None and not slot.full_precision
+    }
+    codes: dict[str, SlotCode] = {}
+    for name, slot in plain.items():
+        own_dtype = optimizer.accumulation_dtype if name == "accumulator" else dtype
+        is_narrow = optimizer.lazy and math.prod(shape[1:]) < _NARROWEST_BLOCK
+        if own_dtype == "float32":
+            continue
+        if own_dtype == "bfloat16" or is_narrow:
+            codes[name] = HalfPrecision("bfloat16")
+        else:
+            codes[name] = Blockwise.for_shape(shape, int(optimizer.lazy), slot.nonnegative)
+    if len(shape) < 2 or not (optimizer.factored or dtype == "int4"):
+        return codes
+    matrix = settings.matrix or view_of(variable, settings)
+    if min(matrix.stacked_shape[1:]) < _SHORTEST_SIDE:
+        return codes
+    factored = {name: Factored.of(matrix) for name, slot in plain.items() if slot.factorable}
+    # Only a factored second moment is sure to be as coarse as the noise of four bits.
+    is_wide = math.prod(shape[1:]) >= _NARROWEST_BLOCK
+    if dtype == "int4" and factored and is_wide and plain.get("momentum") == Slot():
+        codes["momentum"] = FourBits.of(matrix)
+    return codes | factored
 
 
 def warn_of_lost_steps(variables: Sequence[Variable], settings: Sequence[Settings]) -> None:

@@ -12,6 +12,7 @@ from ..types import Shape, Tensor, Variable
 # For each type: the spacing of its numbers from 1 to 2, and the finest spacing to use.
 HALF_PRECISION = {"bfloat16": (2.0**-7, 2.0**-116), "float16": (2.0**-10, 2.0**-24)}
 _EXPONENT_BITS = 0x7F800000
+_TWICE_THE_BITS_OF_ONE = 0x7F000000
 _LARGEST_POWER = 2.0**127
 # Odd numbers whose bits are well mixed: those of the golden ratio, and of MurmurHash3's last step.
 _GOLDEN, _FIRST_MIX, _SECOND_MIX = 0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35
@@ -65,6 +66,7 @@ def to_grid(x: Tensor, step: Tensor, threshold: Tensor) -> Tensor:
 
     A threshold of 0.5 gives the nearest. A cast would not do, since XLA may leave it out.
     """
-    steps = x / step
+    # `step` is a power of two. XLA would store a quotient, sooner than work it out again.
+    steps = x * Backend.bitcast(_TWICE_THE_BITS_OF_ONE - Backend.bitcast(step, "int32"), "float32")
     below = ops.floor(steps)
     return (below + ops.cast(steps - below > threshold, "float32")) * step

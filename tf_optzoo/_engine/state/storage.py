@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from keras import ops
 
 from ..types import Shape, Slot, Tensor, Variable
-from .codes import Blockwise, Code, Compensated, HalfPrecision, Part, SlotCode
+from .codes import Blockwise, Compensated, HalfPrecision, Part
+from .matrix_codes import MatrixCode
+
+SlotCode: TypeAlias = HalfPrecision | Blockwise | MatrixCode
+Code: TypeAlias = SlotCode | Compensated
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,23 @@ class Storage:
         return weight | dict(self.slot_codes)
 
     @property
+    def parts_across_rows(self) -> set[str]:
+        """The names of the parts that are means over the weight's first axis."""
+        of_matrices = ((n, code) for n, code in self.slot_codes if isinstance(code, MatrixCode))
+        return {code.names(name)[-1] for name, code in of_matrices if 0 in code.down}
+
+    @property
+    def has_blocks_within_rows(self) -> bool:
+        return all(code.kept_axes for _, code in self.slot_codes if isinstance(code, Blockwise))
+
+    @property
+    def has_matrix_codes(self) -> bool:
+        return any(isinstance(code, MatrixCode) for _, code in self.slot_codes)
+
+    @property
     def keeps_rows_apart(self) -> bool:
         """Whether a row of the state can be written without the others."""
-        return all(code.kept_axes for _, code in self.slot_codes if isinstance(code, Blockwise))
+        return self.has_blocks_within_rows and not self.has_matrix_codes
 
     def parts(self, slots: Mapping[str, Slot], shape: Shape, dtype: str) -> dict[str, Part]:
         """The variables to make for these slots."""
@@ -53,14 +71,12 @@ class Storage:
 
 
 class Decoded:
-    """A slot that is stored small, read and assigned in full precision.
-
-    Files hold these values, so they do not depend on `state_dtype`.
-    """
+    """A slot that is stored small, read and assigned in full precision."""
 
     def __init__(self, code: SlotCode, parts: Sequence[Variable], dtype: str) -> None:
         self._code, self._parts = code, parts
-        self.shape, self.dtype = tuple(parts[0].shape), dtype
+        self.shape = code.shape if isinstance(code, MatrixCode) else tuple(parts[0].shape)
+        self.dtype = dtype
 
     @property
     def value(self) -> Tensor:
@@ -71,5 +87,7 @@ class Decoded:
 
     def assign(self, value: Tensor) -> None:
         value = ops.reshape(ops.convert_to_tensor(value, self.dtype), self.shape)
-        for part, encoded in zip(self._parts, self._code.encode(value, 0.5), strict=True):
+        code = self._code
+        columns = [code.columns(value)] if isinstance(code, MatrixCode) else []
+        for part, encoded in zip(self._parts, code.encode(value, 0.5, *columns), strict=True):
             part.assign(encoded)

@@ -3,10 +3,13 @@
 Each pass derives it anew, so no copy of the gradients is ever stored.
 """
 
+import math
+
 from keras import ops
 
 from ..formulas import norm
 from ..options.clipper import GlobalClipper, TensorClipper
+from ..state.codes import Blockwise
 from ..types import Tensor, Tensors
 from .operands import Operands
 
@@ -60,6 +63,9 @@ def accumulated(operands: Operands) -> tuple[Operands, Tensors]:
     if not operands.options.accumulation_steps:
         return operands, {}
     inputs, kept = operands.inputs, {"accumulator": summed(operands)}
+    if isinstance(operands.plan.storage.codes.get("accumulator"), Blockwise):
+        # A block's maximum may pass over a NaN, and the bad batch would go unnoticed.
+        kept = {name: ops.where(ops.isnan(x), math.inf, x) for name, x in kept.items()}
     if "accumulated_rows" in operands.refs:
         now = inputs.gradient is not None if inputs.touched is None else inputs.touched
         kept["accumulated_rows"] = operands.refs["accumulated_rows"].read() + operands.cast(now)

@@ -7,24 +7,37 @@ from dataclasses import replace
 from keras import ops
 
 from ..state.ledger import ENGINE_SLOTS
+from ..state.matrix_codes import MatrixCode
 from ..state.rounding import seed_of
 from ..types import Inputs, Refs, Step, Tensor, Tensors
 from .plan import Plan
 from .step_table import Layout, Scalars
-from .views import Coded, Share
+from .views import Coded, CodedMatrix, Share, Slab
 
 
 class Operands:
     """One variable's gradient and scalars inside a kernel, and `refs` to its weight and slots."""
 
-    def __init__(self, plan: Plan, layout: Layout | None, refs: Refs, inputs: Inputs) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        layout: Layout | None,
+        refs: Refs,
+        inputs: Inputs,
+        slab: Slab | None = None,
+    ) -> None:
         self.plan, self.options, self.rule = plan, plan.options, plan.options.rule
-        self.inputs, self._layout, self._stored = inputs, layout, refs
+        self.inputs, self.stored, self._layout, self._slab = inputs, refs, layout, slab
         self.refs = self._as_floats(refs)
 
     def touching(self, rows: Tensor) -> "Operands":
         """The same, with another mask of touched rows."""
-        return Operands(self.plan, self._layout, self._stored, replace(self.inputs, touched=rows))
+        inputs = replace(self.inputs, touched=rows)
+        return Operands(self.plan, self._layout, self.stored, inputs, self._slab)
+
+    def on_slab(self, slab: Slab, refs: Refs, inputs: Inputs) -> "Operands":
+        """The same, for some of the rows."""
+        return Operands(self.plan, self._layout, refs, inputs, slab)
 
     @functools.cached_property
     def scalars(self) -> Scalars:
@@ -61,6 +74,9 @@ class Operands:
             for name, ref in self.refs.items()
             if name not in ENGINE_SLOTS
         }
+        for name, floor in self.plan.floors:
+            if name in values and (least := floor(values, self.step)) is not None:
+                values[name] = ops.maximum(values[name], least)
         return values | {"weight": self.cast(values["weight"])}
 
     def write(self, values: Tensors) -> None:
@@ -74,13 +90,21 @@ class Operands:
         plan, refs = self.plan, dict(stored)
         if plan.share is not None:
             refs["weight"] = Share(refs["weight"], plan.share)
-        first_row = plan.share.start if plan.share else 0
+        first_row = plan.share.start if plan.share else self._slab.first_row if self._slab else 0
         position = self.inputs.gate.get("position")
         seed = None if position is None else seed_of(self.scalars.gate["done"], position)
         for name, code in plan.storage.codes.items():
-            if name in refs:
-                parts = [refs.pop(part) for part in code.names(name)]
-                refs[name] = Coded(name, code, parts, plan.dtype, seed, first_row)
+            if name not in refs:
+                continue
+            parts, own_seed = [refs.pop(part) for part in code.names(name)], seed
+            if name == "accumulator" and seed is not None and self.options.accumulation_steps:
+                own_seed = seed_of(seed, self.scalars.gate["calls"])  # Each batch rounds anew.
+            common = (parts, plan.dtype, own_seed, first_row)
+            if isinstance(code, MatrixCode):
+                if_moved = functools.partial(self.where, "moves")
+                refs[name] = CodedMatrix(name, code, *common, self._slab, if_moved)
+            else:
+                refs[name] = Coded(name, code, *common)
         # Blocks write in this order, and the weight's formula is the longest.
         return {"weight": refs["weight"]} | refs
 

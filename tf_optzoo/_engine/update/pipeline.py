@@ -17,13 +17,18 @@ from ..state.codes import REMAINDER
 from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
 from ..types import Call, Inputs, Kernel, Tensor, Tensors
-from . import gradient_pass, reporting, stacking, weight_pass, whole_model
+from . import gradient_pass, reporting, slabs, stacking, weight_pass, whole_model
 from .operands import with_operands
 from .plan import Options, Plan, compiles
 from .step_table import StepTable, tick
 
 Body = Callable[..., Tensors]
 _SMALLEST_BULKY = 1 << 16
+_IN_SLABS: dict[Body, Body] = {
+    weight_pass.update: slabs.write,
+    whole_model.measure_norm: slabs.measure,
+    gradient_pass.measure_nonfinite: slabs.measure,
+}
 
 
 class Update:
@@ -43,6 +48,7 @@ class Update:
         measured = gradients if options.accumulation_steps else self._given
         self._measured = [entry for entry in measured if not entry.overwritten]
         self._sharded = [entry for entry in gradients if entry.shares]
+        self._weights = sum(math.prod(entry.shape) for entry in gradients)
         # What the passes so far have worked out: for each of this replica's variables, and for all.
         self.inputs: dict[Entry, Inputs] = {}
         self.table: StepTable | None = None
@@ -92,13 +98,17 @@ class Update:
                 inputs, shared=shared, own=own, factors=self._factors, state=self._rule_state
             )
         chosen = stored if slots is None else {n: stored[n] for n in slots if n in stored}
+        layout, in_slabs = table and table.layout, None
+        if body in _IN_SLABS and inputs.rows is None and slabs.suit(entry, plan, self._weights):
+            in_slabs = Kernel(with_operands, (_IN_SLABS[body], plan, layout, (body, *constants)))
         return Call(
-            Kernel(with_operands, (body, plan, table and table.layout, constants)),
+            Kernel(with_operands, (body, plan, layout, constants)),
             {"weight": entry.variable, **chosen},
             inputs,
             compiles(self.options.jit_compile, entry.variable),
             batch=table and table.alike[entry.row],
             is_bulky=bool(entry.storage.codes) and math.prod(entry.shape) >= _SMALLEST_BULKY,
+            in_slabs=in_slabs,
         )
 
     def _plan(self, entry: Entry) -> Plan:
@@ -168,7 +178,7 @@ class Update:
 
     def _measure(self, body: Body, *constants: Hashable, with_slots: bool = False) -> Tensors:
         """Return a vector, over the entries, for each output of `body`."""
-        slots = None if with_slots else ["accumulator", REMAINDER]
+        slots = None if with_slots else ["accumulator", "accumulator.scales", REMAINDER]
         results = self._pass(body, self._measured, *constants, slots=slots)
         names = next(iter(results.values())) if results else self._outputs_of(body, constants)
         vectors = self._gathered(results, sorted(names))

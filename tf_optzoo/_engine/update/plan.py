@@ -11,6 +11,7 @@ from ..keras_private import xla_is_usable
 from ..options.clipper import Clipper
 from ..options.groups import Settings
 from ..state.ledger import Entry
+from ..state.matrix_codes import Factored
 from ..state.storage import Storage
 from ..types import Step, Tensor, Tensors, Variable
 
@@ -59,6 +60,8 @@ class Rule:
         own_clippers: How many of the last `clippers` are part of the algorithm.
         checks_rows: Whether `supports_lazy` was stated for another formula than this one.
         ignores_zeros: Whether a row whose gradient is zero stays as it is, with its slots.
+        elementwise_for: The values of `layer_adaptation` with which the clippers and the formula
+            treat each element alone.
         stacked: The hooks `matrices` and `transform`, if matrices of one shape go together.
     """
 
@@ -75,6 +78,7 @@ class Rule:
     costly: bool
     checks_rows: bool
     ignores_zeros: bool
+    elementwise_for: frozenset[bool]
     stacked: tuple[Callable[..., Tensor], Callable[[Tensor], Tensor]] | None = None
 
     def apply(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
@@ -144,6 +148,7 @@ class Plan:
     Attributes:
         settings: Without the multiplier and the decay, which arrive as numbers.
         row_slots: The slots whose first axis is the weight's.
+        floors: The `floor` of each factored slot that has one.
         share: The rows that this replica updates, if the variable is split between replicas.
     """
 
@@ -156,6 +161,7 @@ class Plan:
     row_slots: frozenset[str]
     storage: Storage
     share: range | None
+    floors: tuple[tuple[str, Callable[[Tensors, Step], Tensor]], ...]
 
     @classmethod
     def of(cls, entry: Entry, options: Options) -> Self:
@@ -175,6 +181,11 @@ class Plan:
             frozenset(name for name, slot in slots if slot.axes_for(entry.shape)[:1] == (0,)),
             entry.storage,
             entry.rows_here,
+            tuple(
+                (name, slot.floor)
+                for name, slot in slots
+                if slot.floor and isinstance(entry.storage.codes.get(name), Factored)
+            ),
         )
 
     @property
@@ -189,6 +200,16 @@ class Plan:
             return False
         moves_every_row = self.decays or settings.l1 or settings.l2
         return options.lazy or (options.rule.ignores_zeros and not moves_every_row)
+
+    @property
+    def by_slabs(self) -> bool:
+        """Whether the rows can be updated a few at a time, with the same result."""
+        options, settings, storage = self.options, self.settings, self.storage
+        if options.custom or options.reports or storage.sharding:
+            return False
+        if self.constraint or settings.group_lasso or not storage.has_blocks_within_rows:
+            return False
+        return settings.layer_adaptation in options.rule.elementwise_for
 
     def follows_rows(self, name: str) -> bool:
         return name == "weight" or name in self.row_slots

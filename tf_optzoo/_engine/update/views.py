@@ -1,14 +1,28 @@
 """Refs that stand between a kernel and its variables, so that a rule sees plain float tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from keras import ops
 
 from ..backends.active import Backend
-from ..state.codes import Code
+from ..state.codes import Blockwise, Compensated, HalfPrecision
+from ..state.matrix_codes import Factored, MatrixCode
 from ..state.rounding import uniform
-from ..types import Ref, Tensor
+from ..types import Ref, Shape, Tensor, Tensors
+
+
+@dataclass(frozen=True)
+class Slab:
+    """The rows that a kernel is given, if they are not all of the weight's.
+
+    Attributes:
+        columns: The new means over all rows, by part. Until they are known, only this slab's own
+            means are written.
+    """
+
+    first_row: Tensor
+    columns: Tensors | None = None
 
 
 @dataclass(frozen=True)
@@ -32,19 +46,17 @@ class Coded:
     """A slot or a weight that is decoded when read, and rounded stochastically when written."""
 
     name: str
-    code: Code
+    code: HalfPrecision | Compensated | Blockwise
     parts: Sequence[Ref]
     dtype: str
     seed: Tensor
-    first_row: int = 0
+    first_row: Tensor = 0
 
     def read(self) -> Tensor:
         return self.code.decode([part.read() for part in self.parts], self.dtype)
 
     def write(self, value: Tensor) -> None:
-        shape = tuple(self.parts[0].read().shape)
-        rows = ops.arange(shape[0] if shape else 1, dtype=Backend.index_dtype) + self.first_row
-        threshold = ops.reshape(uniform(self.seed, self.name, rows, shape[1:]), shape)
+        threshold = _thresholds(self, tuple(self.parts[0].read().shape))
         for part, encoded in zip(self.parts, self.code.encode(value, threshold), strict=True):
             part.write(encoded)
 
@@ -55,3 +67,39 @@ class Coded:
         threshold = uniform(self.seed, self.name, rows, tuple(value.shape[1:]))
         for part, encoded in zip(self.parts, self.code.encode(value, threshold), strict=True):
             part.write_rows(rows, encoded)
+
+
+@dataclass(frozen=True)
+class CodedMatrix(Ref):
+    """A slot with a `MatrixCode`. Encoding is not exact, so it is written only `if_moved`."""
+
+    name: str
+    code: MatrixCode
+    parts: Sequence[Ref]
+    dtype: str
+    seed: Tensor
+    first_row: Tensor
+    slab: Slab | None
+    if_moved: Callable[[Tensor, Tensor], Tensor]
+
+    def read(self) -> Tensor:
+        return self.code.decode([part.read() for part in self.parts], self.dtype)
+
+    def write(self, value: Tensor) -> None:
+        if self.slab is None or 0 not in self.code.down:
+            columns = self.code.columns(value)
+        elif self.slab.columns is None:
+            return self.parts[-1].write(self.code.columns(value))
+        else:
+            columns = self.slab.columns[self.code.names(self.name)[-1]]
+        is_exact = isinstance(self.code, Factored)
+        threshold = None if is_exact else _thresholds(self, tuple(value.shape))
+        for part, new in zip(self.parts, self.code.encode(value, threshold, columns), strict=True):
+            part.write(self.if_moved(new, part.read()))
+
+
+def _thresholds(ref: Coded | CodedMatrix, shape: Shape) -> Tensor:
+    first = ref.first_row
+    first = ops.cast(first, Backend.index_dtype) if ops.is_tensor(first) else first
+    rows = ops.arange(shape[0] if shape else 1, dtype=Backend.index_dtype) + first
+    return ops.reshape(uniform(ref.seed, ref.name, rows, shape[1:]), shape)

@@ -1,18 +1,21 @@
 """`recipe`, which puts roles, rates and a schedule together as one optimizer."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import keras
 
 from ..._engine.options import checks as check
 from ..._engine.options.groups import Group
 from ..._engine.options.selection import PartOf
+from ..._engine.state.needs import SMALLEST_CODED
 from ..._engine.types import Variable
 from ...optimizers import Muon
 from ..groups.matrices import check_built, matrix_groups
 from .rates import Constants, Treatment, schedule, treatments
 from .roles import parts_of
+
+_LOW_MEMORY = {"state_dtype": "int4", "accumulation_dtype": "int8", "weight_rounding": "stochastic"}
 
 
 def recipe(
@@ -21,6 +24,7 @@ def recipe(
     *,
     pretrained: Any = False,
     lr_multiplier: float = 1.0,
+    memory: Literal["normal", "low"] = "normal",
     **options: Any,
 ) -> Muon:
     """Return an optimizer for this model and this length of run, with nothing left to tune.
@@ -40,6 +44,10 @@ def recipe(
             Defaults to `False`.
         lr_multiplier: A factor on every learning rate. If you have time for three runs, try 0.3, 1
             and 3. Defaults to 1.
+        memory: `"low"` keeps about 0.55 bytes of state for each weight, in place of 4 to 8. Large
+            matrices then take AdamW too, so a model that starts from scratch learns more slowly.
+            The state is int4, gradients accumulate in int8, and half-precision weights are rounded
+            stochastically. Defaults to `"normal"`.
         **options: Other arguments of `Muon`, such as `state_dtype`, `shard_state` or
             `gradient_accumulation_steps`. They replace the recipe's own. `groups` come after
             the recipe's.
@@ -61,15 +69,25 @@ def recipe(
     batches = options.get("gradient_accumulation_steps") or 1
     updates = check.period("steps", steps) // check.period("gradient_accumulation_steps", batches)
     lr_multiplier = check.positive("lr_multiplier", lr_multiplier)
-    return _assembled(model, max(updates, 1), pretrained, lr_multiplier, options)
+    is_low = check.choice("normal", "low")("memory", memory) == "low"
+    options = _LOW_MEMORY | options if is_low else options
+    return _assembled(model, max(updates, 1), pretrained, lr_multiplier, options, is_low)
 
 
 def _assembled(
-    model: keras.Layer, updates: int, pretrained: Any, lr_multiplier: float, options: dict[str, Any]
+    model: keras.Layer,
+    updates: int,
+    pretrained: Any,
+    lr_multiplier: float,
+    options: dict[str, Any],
+    is_low: bool,
 ) -> Muon:
     parts, constants = parts_of(model, pretrained), Constants()
     alike: dict[Treatment, list[Variable]] = {}
     for part, treatment in zip(parts, treatments(parts, updates, constants), strict=True):
+        if is_low and math.prod(part.variable.shape) >= SMALLEST_CODED:
+            # Muon's momentum would stay in float32.
+            treatment = Treatment(treatment.learning_rate, treatment.weight_decay, takes_muon=False)
         alike.setdefault(treatment, []).append(part.variable)
     # The optimizer's own rate, which logs show, is that of the most weights.
     peak = max(alike, key=lambda own: _size(alike[own])).learning_rate

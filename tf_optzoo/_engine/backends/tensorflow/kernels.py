@@ -86,6 +86,13 @@ def _in_conditional(kernel: Any, arguments: Sequence[Tensor], weight: Resource) 
     return tf.cond(surely(weight.read()), lambda: kernel(*arguments), never)
 
 
+def _in_slabs(bound: _Bound) -> _Bound:
+    call = bound.call
+    if not (call.in_slabs and bound.is_tunable):
+        return bound
+    return _Bound(dataclasses.replace(call, kernel=call.in_slabs, is_bulky=False))
+
+
 class Kernels:
     def __init__(self, traces: dict[Hashable, Any]) -> None:
         self._traces = traces
@@ -94,13 +101,15 @@ class Kernels:
         return self._run(_Bound(call))
 
     def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
-        all_bound = [_Bound(call) for call in calls]
+        all_bound = [_in_slabs(_Bound(call)) for call in calls]
         # Within one XLA program, the loops of several weights would not run side by side.
         if not in_xla():
             all_sizes = sum(bound.size for bound in all_bound)
             all_bound = [
                 self._in_blocks(bound)
-                if bound.is_tunable and blocks.pays(bound.size, all_sizes)
+                if bound.is_tunable
+                and not bound.call.in_slabs
+                and blocks.pays(bound.size, all_sizes)
                 else bound
                 for bound in all_bound
             ]
