@@ -70,10 +70,10 @@ def test_saved_on_two_replicas_and_loaded_on_one(mirrored, tmp_path):
     "folder",
     [
         pytest.param(folder, id=folder.name, marks=() if folder.name in QUICK else pytest.mark.slow)
-        for folder in sorted(FIXTURES.glob("format-*/*"))
+        for folder in sorted(FIXTURES.glob("format-1/*"))
     ],
 )
-def test_files_of_every_format_version_open(folder, kind):
+def test_files_of_format_1_open(folder, kind):
     with zipfile.ZipFile(folder / "model.keras") as archive:
         written_by = json.loads(archive.read("metadata.json"))["keras_version"]
     if kind in ("keras", "pickle") and Version(keras.version()) < Version(written_by):

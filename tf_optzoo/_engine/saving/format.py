@@ -13,6 +13,12 @@ Format 1 is a flat set of arrays. Those with a star may be absent, as they are f
   * own.<i>                     what a subclass made with `add_variable`
   * hyperparameter.<name>       a number that was assigned during the run
   * fingerprints                a checksum of each weight, to tell layers of one shape apart
+
+Format 2 is written when some state is stored small, and keeps it so. Each variable in `layout` then
+has `codes`: for each small slot, the `kind` of its code in `_KINDS`, and the code's fields. In
+place of the whole slot come the code's parts, with bfloat16 as the bits of an int16.
+
+    slot.<position>.<name>.<kind>_<CRC-32 of the code's JSON>.<number of the part>
 """
 
 import dataclasses
@@ -20,16 +26,26 @@ import json
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self, TypeAlias
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
+import keras
 import numpy as np
 
 from ..options.matrix_axes import MatrixView
 from ..options.selection import path_of
+from ..state.codes import Blockwise, HalfPrecision
 from ..state.ledger import Entry, Ledger
+from ..state.matrix_codes import Factored, FourBits
+from ..state.storage import SlotCode
 from ..types import Variable
 
-FORMAT = 1
+FORMAT = 2
+_KINDS: dict[str, type[SlotCode]] = {
+    "half": HalfPrecision,
+    "int8": Blockwise,
+    "int4": FourBits,
+    "factored": Factored,
+}
 Arrays: TypeAlias = dict[str, np.ndarray]
 Shapes: TypeAlias = dict[str, list[int]]
 
@@ -66,6 +82,15 @@ class SavedVariable:
     trainable: bool
     rank: int  # Its place in the model's order.
     slots: Shapes
+    codes: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+
+    def code(self, name: str) -> SlotCode | None:
+        """How this slot was saved, unless it was whole."""
+        if name not in self.codes:
+            return None
+        saved = self.codes[name].items()
+        fields: dict[str, Any] = {k: tuple(x) if isinstance(x, list) else x for k, x in saved}
+        return _KINDS[fields.pop("kind")](**fields)
 
 
 @dataclass(frozen=True)
@@ -76,7 +101,7 @@ class Layout:
     algorithm: str = ""
 
     @classmethod
-    def of(cls, ledger: Ledger, built: bool, algorithm: str) -> Self:
+    def of(cls, ledger: Ledger, built: bool, algorithm: str, compact: bool = False) -> Self:
         rank = {entry: i for i, entry in enumerate(ledger.in_model_order)}
         variables = [
             SavedVariable(
@@ -85,13 +110,17 @@ class Layout:
                 bool(entry.variable.trainable),
                 rank[entry],
                 shapes_of(entry.slots),
+                {name: _described(code) for name, code in entry.storage.slot_codes if compact},
             )
             for entry in ledger.by_position()
         ]
         return cls(built, shapes_of(ledger.state), variables, algorithm)
 
     def encode(self) -> np.ndarray:
-        text = json.dumps({"format": FORMAT} | dataclasses.asdict(self))
+        fields, is_compact = dataclasses.asdict(self), any(v.codes for v in self.variables)
+        for variable in () if is_compact else fields["variables"]:
+            del variable["codes"]
+        text = json.dumps({"format": 2 if is_compact else 1} | fields)
         return np.frombuffer(text.encode(), np.uint8)
 
     @classmethod
@@ -107,6 +136,41 @@ class Layout:
 
 def slot_key(position: int, name: str) -> str:
     return f"slot.{position}.{name}"
+
+
+def _described(code: SlotCode) -> dict[str, Any]:
+    kind = next(name for name, kind in _KINDS.items() if type(code) is kind)
+    return {"kind": kind} | dataclasses.asdict(code)
+
+
+def saved_keys(position: int, name: str, code: SlotCode | None) -> list[str]:
+    """The key of each of a slot's parts. A checkpoint fills by key, so no two codes share one."""
+    if code is None:
+        return [slot_key(position, name)]
+    described = _described(code)
+    tag = f"{described['kind']}_{zlib.crc32(json.dumps(described, sort_keys=True).encode()):08x}"
+    return [f"{slot_key(position, name)}.{tag}.{i}" for i in range(len(code.names(name)))]
+
+
+def slot_variables(entry: Entry, position: int, compact: bool) -> dict[str, Variable]:
+    """An entry's state by its saved keys."""
+    codes = dict(entry.storage.slot_codes if compact else ())
+    variables: dict[str, Variable] = {}
+    for name, slot in entry.slots.items():
+        code = codes.get(name)
+        parts = [entry.stored[part] for part in code.names(name)] if code else [slot]
+        variables.update(zip(saved_keys(position, name, code), parts, strict=True))
+    return variables
+
+
+def to_array(variable: Variable) -> np.ndarray:
+    array = np.asarray(variable.numpy())
+    return array.view("int16") if array.dtype.name == "bfloat16" else array
+
+
+def from_array(array: np.ndarray, dtype: Any) -> np.ndarray:
+    is_half = keras.backend.standardize_dtype(dtype) == "bfloat16" and array.dtype == "int16"
+    return array.view("bfloat16") if is_half else array
 
 
 def fingerprint(entry: Entry) -> int:

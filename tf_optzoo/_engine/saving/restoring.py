@@ -4,14 +4,43 @@ import warnings
 from collections.abc import Mapping
 
 import numpy as np
+from keras import ops
 
 from ..options.selection import path_of
 from ..state import held, progress
 from ..state.ledger import Entry, Ledger
 from ..state.optimizer_state import refill
-from .format import Arrays, Layout, Misfit, Owner, shapes_of, slot_key
+from ..types import Slot
+from .format import Arrays, Layout, Misfit, Owner, SavedVariable, saved_keys, shapes_of
 from .matching import Match, needs_converting, of_rule
 from .sources import Source
+
+
+def _saved_slot(
+    source: Source, item: SavedVariable, position: int, name: str, dtype: str
+) -> np.ndarray:
+    """A slot in full precision, however it was saved."""
+    shape, code = tuple(item.slots[name]), item.code(name)
+    keys = saved_keys(position, name, code)
+    if code is None:
+        return source.read(keys[0], shape, dtype)
+    parts = [
+        ops.convert_to_tensor(source.read(key, part.slot.shape_for(shape), part.dtype), part.dtype)
+        for key, part in zip(keys, code.parts(Slot(), shape, dtype), strict=True)
+    ]
+    return ops.convert_to_numpy(code.decode(parts, dtype))
+
+
+def _fill_slot(source: Source, item: SavedVariable, position: int, name: str, entry: Entry) -> None:
+    code = item.code(name)
+    keys = saved_keys(position, name, code)
+    if code is None:
+        source.fill(keys[0], entry.slots[name])
+    elif code == entry.storage.codes.get(name):
+        for key, part in zip(keys, code.names(name), strict=True):
+            source.fill(key, entry.stored[part])
+    else:
+        entry.slots[name].assign(_saved_slot(source, item, position, name, entry.dtype))
 
 
 def converted(
@@ -24,8 +53,8 @@ def converted(
         if not (owner.uses_matrices and needs_converting(entry, item)):
             continue
         saved = {
-            name: source.read(slot_key(position, name), entry, name, shape)
-            for name, shape in of_rule(item.slots).items()
+            name: _saved_slot(source, item, position, name, entry.dtype)
+            for name in of_rule(item.slots)
         }
         count = done - int(source.arrays["progress"][position][progress.NAMES.index("joined_at")])
         if (new := owner.convert_slots(saved, entry.settings.matrix, max(count, 1))) is None:
@@ -48,7 +77,7 @@ def assign(ledger: Ledger, source: Source, layout: Layout, match: Match, done: i
             table[entry.row], saved = saved_table[position], layout.variables[position].slots
         for name, slot in entry.slots.items():
             if saved.get(name) == list(slot.shape):
-                source.fill(slot_key(position, name), slot)
+                _fill_slot(source, layout.variables[position], position, name, entry)
             else:
                 refill(slot, entry.declared[name])
         if started[entry.row] and "moving_average" in entry.slots.keys() - saved.keys():

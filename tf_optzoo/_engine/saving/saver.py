@@ -10,10 +10,11 @@ import keras
 import numpy as np
 from keras import ops
 
+from ..state.codes import REMAINDER
 from ..state.optimizer_state import OptimizerState
 from ..types import RestoreDeferred, Tensor, Variable, prefixed, within
 from . import matching, restoring, scalars
-from .format import Arrays, Layout, Misfit, Owner, fingerprint, slot_key
+from .format import Arrays, Layout, Misfit, Owner, fingerprint, slot_variables, to_array
 from .sources import Checkpoint, Source, Under, read_store
 
 _STILL_WAITING = (
@@ -74,12 +75,13 @@ class Saver:
     def save(self, store: Any) -> None:
         if self._waiting is None:
             entries = self._ledger.by_position()
-            arrays = self.fixed_header() | {
+            compact = any(name != REMAINDER for e in entries for name, _ in e.storage.slot_codes)
+            arrays = self._header(compact) | {
                 "progress": self._ledger.progress.table()[[entry.row for entry in entries]],
                 "fingerprints": np.array([fingerprint(entry) for entry in entries], np.int64),
             }
-            for key, variable in self.checkpoint_variables().items():
-                store[key] = variable.numpy()
+            for key, variable in self._variables(compact).items():
+                store[key] = to_array(variable)
         elif isinstance(self._waiting.source, Checkpoint):
             raise ValueError(_STILL_WAITING)
         else:
@@ -97,18 +99,30 @@ class Saver:
         names = hyperparameters.assigned.intersection(hyperparameters.numbers)
         return {f"hyperparameter.{n}": np.array(hyperparameters.read(n)) for n in sorted(names)}
 
+    @property
+    def _is_checkpoint_compact(self) -> bool:
+        # `assert_consumed` wants the same keys as were saved. So bfloat16 and int8 state stay
+        # whole, as in the checkpoints of release 0.2. They encode to the same parts again.
+        return any(entry.storage.has_matrix_codes for entry in self._ledger.entries)
+
     def checkpoint_variables(self) -> dict[str, Variable]:
+        return self._variables(self._is_checkpoint_compact)
+
+    def _variables(self, compact: bool) -> dict[str, Variable]:
         ledger = self._ledger
         variables = prefixed("counter.", ledger.counters) | prefixed("state.", ledger.state)
         for entry, position in ledger.positions().items():
-            variables |= {slot_key(position, name): slot for name, slot in entry.slots.items()}
+            variables |= slot_variables(entry, position, compact)
         return variables | {f"own.{i}": own for i, (own, _) in enumerate(self._state.own)}
 
     def fixed_header(self) -> Arrays:
         """What a checkpoint holds beside its variables, and no update changes."""
         if self.is_waiting:
             warnings.warn(_STILL_WAITING, stacklevel=2)
-        layout = Layout.of(self._ledger, self._owner.built, self._owner.algorithm)
+        return self._header(self._is_checkpoint_compact)
+
+    def _header(self, compact: bool) -> Arrays:
+        layout = Layout.of(self._ledger, self._owner.built, self._owner.algorithm, compact)
         held = self._state.held.save(self._ledger.positions())
         return {"layout": layout.encode()} | held | self._assigned()
 
@@ -122,7 +136,7 @@ class Saver:
     # Loading.
 
     def load_header(self, arrays: Arrays, restore_deferred: RestoreDeferred) -> None:
-        self.load(Checkpoint(arrays, restore_deferred))
+        self.load(Checkpoint(arrays, restore_deferred, self.checkpoint_variables))
 
     def load(self, source: Source) -> None:
         """Restore the state. If there are no variables for it yet, it waits for `finish`."""

@@ -5,7 +5,7 @@ Each kind presents itself in our format, so that loading has one path.
 
 import functools
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -13,10 +13,10 @@ import keras
 import numpy as np
 
 from ..keras_private import name_in_file, path_in_file
-from ..state.ledger import Entry, Ledger
-from ..types import RestoreDeferred, Variable, within
+from ..state.ledger import Ledger
+from ..types import RestoreDeferred, Shape, Variable, within
 from . import keras_state
-from .format import Layout, Misfit, Owner, shapes_of, slot_key
+from .format import Layout, Misfit, Owner, from_array, saved_keys
 from .matching import Match
 
 _UNDER_SCALER = "/inner_optimizer"
@@ -86,18 +86,18 @@ class Source:
     def check(self, ledger: Ledger, layout: Layout, match: Match) -> None:
         """Raise `Misfit` unless all that was matched can be read."""
         keys = [f"state.{name}" for name in match.state.values()]
-        keys += [
-            slot_key(i, n) for i in match.positions.values() for n in layout.variables[i].slots
-        ]
+        for position in match.positions.values():
+            item = layout.variables[position]
+            keys += [key for n in item.slots for key in saved_keys(position, n, item.code(n))]
         for key in (key for key in keys if key not in self.arrays):
             raise Misfit(f"{key} is missing from it")
 
-    def read(self, key: str, entry: Entry, name: str, shape: list[int]) -> np.ndarray:
-        return self.arrays[key]
+    def read(self, key: str, shape: Shape, dtype: str) -> np.ndarray:
+        return from_array(self.arrays[key], dtype)
 
     def fill(self, key: str, variable: Variable) -> None:
         if key in self.arrays:
-            variable.assign(self.arrays[key])
+            variable.assign(from_array(self.arrays[key], variable.dtype))
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,7 @@ class Checkpoint(Source):
     """
 
     restore_deferred: RestoreDeferred
+    variables: Callable[[], Mapping[str, Variable]]
     _: KW_ONLY
     must_fit: bool = True  # TensorFlow cannot be told to leave the slots out.
 
@@ -142,11 +143,11 @@ class Checkpoint(Source):
         if any(name in layout.state and match.state.get(name) != name for name in ledger.state):
             raise Misfit("its clippers that keep state were in other places")
 
-    def read(self, key: str, entry: Entry, name: str, shape: list[int]) -> np.ndarray:
-        # TensorFlow has either filled the slot of this name already, or holds the value back.
-        is_kept = shapes_of(entry.slots).get(name) == shape
-        start = entry.slots[name].numpy() if is_kept else np.zeros(shape)
-        holder = keras.Variable(start, dtype=entry.dtype, trainable=False)
+    def read(self, key: str, shape: Shape, dtype: str) -> np.ndarray:
+        # TensorFlow has either filled the variable with this key already, or holds the value back.
+        kept = self.variables().get(key)
+        start = kept.numpy() if kept is not None and kept.shape == shape else np.zeros(shape, dtype)
+        holder = keras.Variable(start, dtype=dtype, trainable=False)
         self.fill(key, holder)
         return holder.numpy()
 
