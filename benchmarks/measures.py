@@ -1,13 +1,11 @@
 """Time and memory, as rows of a table."""
 
-import ctypes
-import gc
 import itertools
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 
+import resident
 from contenders import Update
 
 TIME_COLUMNS = ("contender", "ms", "time over the first (quartiles)", "first step, s")
@@ -37,25 +35,13 @@ def times(makers: Mapping[str, Callable[[], Update]], rounds: int) -> Iterator[l
         yield [name, median, f"{ratio:.2f} ({low:.2f}–{high:.2f})", f"{first[name]:.1f}"]
 
 
-def _resident_megabytes(field: str) -> float:
-    """Linux's count of this process' memory: `VmRSS` now, or `VmHWM` at its peak."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
-
-
-def _restart_peak() -> None:
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # Freed memory would otherwise stay in the count.
-    Path("/proc/self/clear_refs").write_text("5")
-
-
 def memory(name: str, make: Callable[[], Update]) -> list[str]:
-    _restart_peak()
-    before = _resident_megabytes("VmRSS")
+    resident.restart_peak()
+    before = resident.now()
     update, peaks = make(), []
     for steps in (1, 3):
         for _ in range(steps):
             update()
-        peaks.append(f"{_resident_megabytes('VmHWM') - before:.0f}")
-        _restart_peak()
+        peaks.append(f"{resident.peak() - before:.0f}")
+        resident.restart_peak()
     return [name, *peaks]

@@ -25,6 +25,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "float32": {},
     "bfloat16 state": {"state_dtype": "bfloat16"},
     "int8 state": {"state_dtype": "int8"},
+    "int4 state": {"state_dtype": "int4"},
     "int8 state, stochastic bfloat16 weights": {
         "state_dtype": "int8",
         "weight_rounding": "stochastic",

@@ -22,6 +22,8 @@ RUNS: dict[str, dict[str, Any]] = {
     "float32": {},
     "bfloat16 state": {"state_dtype": "bfloat16"},
     "int8 state": {"state_dtype": "int8"},
+    "factored": {"factored": True},
+    "int4 state": {"state_dtype": "int4"},
     "bfloat16 weights, nearest": {"weight_rounding": "nearest"},
     "bfloat16 weights, stochastic": {"weight_rounding": "stochastic"},
     "bfloat16 weights, Kahan": {"weight_rounding": "kahan"},
@@ -42,6 +44,7 @@ def losses(size: str, options: dict[str, Any], settings: dict[str, float], steps
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("runs", nargs="*", help="the runs to set beside float32, or else all")
     parser.add_argument("--size", choices=SIZES, default="full", help="`small` suits a CPU")
     parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--learning-rate", type=float, default=0.0045)
@@ -57,8 +60,8 @@ if __name__ == "__main__":
     }
     print("| run | held-out loss, by seed | mean, over float32's |\n|---|---|---|")
     results = {}
-    for name, options in RUNS.items():
-        results[name] = losses(given.size, options, settings, given.steps)
+    for name in ["float32", *given.runs] if given.runs else RUNS:
+        results[name] = losses(given.size, RUNS[name], settings, given.steps)
         by_seed = ", ".join(f"{loss:.4f}" for loss in results[name])
         change = np.mean(results[name]) / np.mean(results["float32"]) - 1
         print(f"| {name} | {by_seed} | {change:+.2%} |", flush=True)
