@@ -2,8 +2,8 @@
 
 KERAS_BACKEND=jax python benchmarks/small_state_fine_tuning.py
 
-It needs what `fit_memory.py` does. The text is the State of the Union addresses. A seed chooses
-the batches, which are the same for each type of state.
+It needs what `fit_memory.py` does, and `tokenizers<1`. The text is the State of the Union
+addresses. A seed chooses the batches, which are the same for each type of state.
 """
 
 import argparse

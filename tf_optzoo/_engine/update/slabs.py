@@ -74,8 +74,8 @@ def write(operands: Operands, body: Callable[..., Tensors], *constants: Hashable
             # XLA writes in place only if it sees that all who read the old rows have done so.
             is_read = surely((old | slabs.cut(latest, start, 1))["weight"])
             new = ops.cond(is_read, updated, lambda: kept({}))
-        else:
-            new = updated()
+        else:  # A result may be a view of rows that are written before it.
+            new = {name: ops.copy(x) for name, x in updated().items()}
         return {name: Backend.with_rows(x, start, new[name]) for name, x in arrays.items()}
 
     in_slabs = {
