@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tf_optzoo as zoo
+from tests.memory import language_model
 from tests.support import (
     assert_close,
     batches,
@@ -81,6 +82,11 @@ def test_unfreezing():
     assert_close(abs(values(table.weights) - start).max(), 0.01)
 
 
+def share_of_a_device(optimizer):
+    state = [variable.value for variable in optimizer.variables]
+    return sum(x.addressable_shards[0].data.nbytes for x in state) / sum(x.nbytes for x in state)
+
+
 @contextlib.contextmanager
 def distributed(kind):
     spread = keras.distribution
@@ -136,13 +142,45 @@ def test_sharded_state(name, dtype, tmp_path):
         model = trained(shard_state=True)
         model.save_weights(tmp_path / "run.weights.h5")
         model.load_weights(tmp_path / "run.weights.h5")
-    state = [variable.value for variable in model.optimizer.variables]
-    held = sum(x.addressable_shards[0].data.nbytes for x in state)
-    assert held <= 0.3 * sum(x.nbytes for x in state)
+    assert share_of_a_device(model.optimizer) <= 0.3
     assert all(weight.value.sharding.is_fully_replicated for weight in model.weights)
     # A gradient that is summed in another order may tip a rounding the other way.
     differences = abs(values(model.weights) - values(trained().weights))
     assert np.quantile(differences, 0.995 if dtype == "int8" else 1) < 1e-5
+
+
+@pytest.mark.skipif(not ON_JAX, reason="`keras.distribution` is JAX's")
+@pytest.mark.parametrize("name", language_model.SETUPS)
+def test_all_the_state_is_divided(name):
+    with distributed("data"):
+        assert share_of_a_device(language_model.compiled(name, shard_state=True).optimizer) <= 0.3
+
+
+@pytest.mark.skipif(not ON_JAX, reason="`keras.distribution` is JAX's")
+@pytest.mark.parametrize("name", ["Lookahead", "recipe"])
+def test_divided_state_trains_as_on_one_device(name):
+    with distributed("data"):
+        model = language_model.compiled(name, shard_state=True)
+        actual = language_model.train(model, range(4))
+    assert share_of_a_device(model.optimizer) <= 0.3
+    assert_close(actual, language_model.train(language_model.compiled(name), range(4)))
+
+
+@pytest.mark.skipif(not ON_JAX, reason="`keras.distribution` is JAX's")
+@pytest.mark.parametrize("name", ["Lookahead", "recipe"])
+def test_with_accumulation_weights_are_gathered_only_in_a_conditional(name):
+    import jax
+
+    with distributed("data"):
+        model = language_model.compiled(name, shard_state=True)
+        lists = (model.trainable_variables, model.optimizer.variables)
+        layouts = tuple([v.value.sharding for v in each] for each in lists)
+        arrays, state = ([v.value for v in each] for each in lists)
+        step = jax.jit(model.optimizer.stateless_apply, out_shardings=layouts)
+        program = step.lower(state, arrays, arrays).compile().as_text()
+    branches, always = program.split("\nENTRY ")
+    assert " all-gather(" in branches
+    assert " all-gather(" not in always
 
 
 @pytest.mark.skipif(not ON_JAX, reason="only XLA plans the memory of a whole step")

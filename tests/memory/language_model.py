@@ -12,7 +12,11 @@ SETUPS = {
         zoo.AdamW(0.01, epsilon=1e-4, gradient_accumulation_steps=2, **options), sync_period=2
     ),
     "MovingAverage": lambda model, **options: zoo.MovingAverage(
-        zoo.Adam(0.01, epsilon=1e-4, weight_decay=0.1, global_clipnorm=0.1, **options), 0.8
+        zoo.LAMB(0.01, epsilon=1e-4, weight_decay=0.1, global_clipnorm=0.1, **options), 0.8
+    ),
+    "SWA": lambda model, **options: zoo.SWA(zoo.Muon(0.01, epsilon=1e-4, **options), 1, 2),
+    "recipe": lambda model, **options: zoo.recipe(
+        model, 20, epsilon=1e-4, gradient_accumulation_steps=2, **options
     ),
 }
 

@@ -75,7 +75,15 @@ def test_all_the_state_is_divided(mirrored, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", language_model.SETUPS)
+@pytest.mark.filterwarnings("ignore:The file resumes")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Lookahead",
+        "MovingAverage",
+        *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ("SWA", "recipe")),
+    ],
+)
 def test_wrappers_and_split_tables_train_and_resume_as_on_one_device(mirrored, name, tmp_path):
     plain = language_model.compiled(name, jit_compile=False)
     with mirrored.scope():

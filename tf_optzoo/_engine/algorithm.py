@@ -89,6 +89,29 @@ class Algorithm:
         """Return the new weight, and the slots that change."""
         raise NotImplementedError(f"{type(self).__name__} must define `update`.")
 
+    def row_sums(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
+        """Return the sums over a weight that keep `update` from being elementwise.
+
+        If a rule defines this, `shard_state` may split a weight. Each replica then calls it on its
+        own rows, and `update` finds the totals in `step.row_totals`.
+
+        Args:
+            gradient: The gradient's rows, as `update` is given them.
+            weight: The same rows of the weight.
+            slots: The same rows of the slots.
+            step: The scalars of the update.
+
+        Example:
+            >>> class Normalized(tf_optzoo.Optimizer):
+            ...     def row_sums(self, gradient, weight, slots, step):
+            ...         return {"size": keras.ops.sum(abs(gradient))}
+            ...
+            ...     def update(self, gradient, weight, slots, step):
+            ...         sums = step.row_totals or self.row_sums(gradient, weight, slots, step)
+            ...         return weight - step.learning_rate * gradient / sums["size"], slots
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define `row_sums`.")
+
     def whole_model_state(self) -> dict[str, Slot]:
         """Declare state that depends on all variables. Then `advance` is called."""
         return {}

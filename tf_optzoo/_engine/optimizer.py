@@ -128,7 +128,8 @@ class Optimizer(Algorithm, Base, abstract=True):
             `"kahan"` keeps the remainder, for 2 more bytes a weight. `"nearest"` loses the step.
             Defaults to `None`, which is `"nearest"` with a warning.
         shard_state: Whether to divide the state and the work of the update between the replicas of
-            a `tf.distribute` strategy or of `keras.distribution.DataParallel`. Defaults to `False`.
+            a `tf.distribute` strategy, `torch.distributed` or `keras.distribution.DataParallel`. A
+            wrapper's copy of the weights is then divided too. Defaults to `False`.
         jit_compile: Whether to compile the update with XLA, even when the model's step is not
             compiled. `"auto"` leaves out variables whose constraint is not one of Keras' own, and
             uses no XLA where Keras would not: on Metal, and with op determinism. Nor does it for
@@ -429,11 +430,12 @@ class Optimizer(Algorithm, Base, abstract=True):
 
     def _storage_for(self, variable: Variable, settings: Settings) -> Storage:
         slots = self._slots_for(variable, settings)
-        is_elementwise = self._is_elementwise(settings.layer_adaptation)
+        is_elementwise = self._is_elementwise(settings.layer_adaptation, apart_from_sums=True)
         return needs.storage_for(self, variable, settings, slots, is_elementwise)
 
-    def _is_elementwise(self, layer_adaptation: bool) -> bool:
+    def _is_elementwise(self, layer_adaptation: bool, apart_from_sums: bool = False) -> bool:
         claims = ["is_elementwise"] + ["is_elementwise_unadapted"] * (not layer_adaptation)
+        claims += ["row_sums"] * (apart_from_sums and self._sums_rows())
         return (
             any(getattr(self, claim) and self._is_about_this_formula(claim) for claim in claims)
             and not self.cautious_updates
@@ -496,6 +498,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             decay=self._hook("decay"),
             update=self._hook("update"),
             measure=self._hook("measure") if self._overrides("measure") else None,
+            row_sums=self._hook("row_sums") if self._sums_rows() else None,
             advance=self._hook("advance") if self.whole_model_state() else None,
             constants=self._constants(),
             numbers=self._hyperparameters.numbers,
@@ -520,10 +523,8 @@ class Optimizer(Algorithm, Base, abstract=True):
     def _overrides(self, method: str) -> bool:
         return method in vars(self) or getattr(type(self), method) is not getattr(Optimizer, method)
 
-    def _is_about_this_formula(self, claim: str) -> bool:
-        """Whether a claim was made by the class that defines `update`, or by a later one."""
-        owners = (vars(owner) for owner in (self, *type(self).__mro__))
-        return claim in next(own for own in owners if claim in own or "update" in own)
+    def _sums_rows(self) -> bool:
+        return self._overrides("row_sums") and self._is_about_this_formula("row_sums")
 
     def _run(self, gradients: dict[Entry, Tensor], learning_rate: Any, options: Options) -> None:
         run = self._run_update  # All of it, since PyTorch replays ops without the rule's Python.
@@ -548,12 +549,11 @@ class Optimizer(Algorithm, Base, abstract=True):
             update = Update(state, options, dict(zip(entries, inputs, strict=False)))
             update.run(dict(zip(names, inputs[len(entries) :], strict=True)))
 
-        if any(entry.shares for entry in entries):  # A traced function cannot hold collectives.
-            run(*gradients.values(), *varying.values())
-        else:
-            alike = alike_rows(state, (e for e, g in gradients.items() if g is not None))
-            key = (entries, options, len(ledger.by_key), alike)
-            state.backend.run_update(key, run, *gradients.values(), *varying.values())
+        backend = state.backend
+        alike = alike_rows(state, [e for e, g in gradients.items() if g is not None])
+        runner = backend.run_together if any(e.shares for e in entries) else backend.run_update
+        key = (entries, options, len(ledger.by_key), alike)
+        runner(key, run, *gradients.values(), *varying.values())
 
     def _run_custom(
         self, gradients: dict[Entry, Tensor], varying: Tensors, options: Options

@@ -94,6 +94,7 @@ class Step(SimpleNamespace):
         layer_adaptation: The group's switch, a Python bool. Only in `measure` and `update`.
         matrix: With `uses_matrices`, the weight's `MatrixView`, or `None` if it is no matrix.
         transformed: With `stacks_matrices`, this weight's share of `transform`, or `None`.
+        row_totals: With `row_sums`, their totals if replicas have split the weight, or `None`.
         touched: With `sees_touched_rows`, a mask of a sparse gradient's rows. Otherwise `None`.
 
     Example:
@@ -135,6 +136,7 @@ class Inputs:
     step: Tensors = field(default_factory=dict)  # Scalars for the rule that are not in the table.
     gate: Tensors = field(default_factory=dict)  # Likewise, for the engine alone.
     each: Tensors = field(default_factory=dict)  # What a pass has given for each variable.
+    row_totals: Tensors = field(default_factory=dict)  # Of the rule's `row_sums`, over replicas.
     factors: dict[int, Tensor] = field(default_factory=dict)  # Of the global clippers, by stage.
     state: Tensors = field(default_factory=dict)  # The rule's new whole-model state,
     found: Tensors = field(default_factory=dict)  # and its old one.

@@ -20,7 +20,6 @@ from ..parts import (
     Tensor,
     Tensors,
     adam_scalars,
-    length,
     moments,
     root,
     trust_ratio,
@@ -115,15 +114,28 @@ class LAMB(DecaysInRule, Optimizer):
     def update(
         self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
     ) -> tuple[Tensor, Tensors]:
-        new = moments(gradient, slots, step.beta_1, step.beta_2)
-        denominator = root(new["second_moment"], step.epsilon, self.epsilon_mode)
-        direction = step.gain * new["momentum"] / denominator + step.weight_decay * weight
+        direction, new = self._direction(gradient, weight, slots, step)
         rate = step.learning_rate
         if step.layer_adaptation:
-            size = length(weight)
+            squares = step.row_totals or _squares(weight, direction)
+            size = ops.sqrt(squares["weight"])
             if step.lower_bound is not None:
                 size = ops.maximum(size, step.lower_bound)
             if step.upper_bound is not None:
                 size = ops.minimum(size, step.upper_bound)
-            rate = rate * trust_ratio(size, length(direction))
+            rate = rate * trust_ratio(size, ops.sqrt(squares["direction"]))
         return weight - rate * direction, new
+
+    def row_sums(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
+        return _squares(weight, self._direction(gradient, weight, slots, step)[0])
+
+    def _direction(
+        self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step
+    ) -> tuple[Tensor, Tensors]:
+        new = moments(gradient, slots, step.beta_1, step.beta_2)
+        denominator = root(new["second_moment"], step.epsilon, self.epsilon_mode)
+        return step.gain * new["momentum"] / denominator + step.weight_decay * weight, new
+
+
+def _squares(weight: Tensor, direction: Tensor) -> Tensors:
+    return {"weight": ops.sum(weight * weight), "direction": ops.sum(direction * direction)}

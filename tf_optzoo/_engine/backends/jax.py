@@ -10,7 +10,8 @@ import keras
 from keras import ops
 
 from ..keras_private import layout_of
-from ..types import Call, Kernel, Shape, Tensor, Tensors, Variable
+from ..types import Call, Kernel, Shape, Shares, Tensor, Tensors, Variable
+from .jax_shards import gathered_if
 from .plain import Function, PlainBackend, run_on_values, surely
 
 
@@ -92,6 +93,11 @@ class JaxBackend(PlainBackend):
             return layout
         names[free[0]] = batch
         return keras.distribution.TensorLayout(names, mesh)
+
+    def sharing(self, weights: Sequence[tuple[Variable, Shares]], due: Tensor) -> Any:
+        if not isinstance(due, jax.core.Tracer) or keras.distribution.distribution() is None:
+            return contextlib.nullcontext()
+        return gathered_if(due, [weight for weight, _ in weights], self.layout_over_replicas)
 
     @staticmethod
     def bitcast(x: Tensor, dtype: str) -> Tensor:

@@ -7,7 +7,6 @@ import math
 
 from keras import ops
 
-from ..formulas import norm
 from ..options.clipper import GlobalClipper, TensorClipper
 from ..state.codes import Blockwise
 from ..types import Tensor, Tensors
@@ -82,7 +81,3 @@ def measure_nonfinite(operands: Operands) -> Tensors:
         return {"nonfinite": operands.cast(~ops.all(ops.isfinite(gradient)))}
     # A second moment would overflow with the square, and turn the weights to NaN.
     return {"nonfinite": operands.cast(~ops.isfinite(ops.sum(gradient * gradient)))}
-
-
-def measure_norm(operands: Operands, before_stage: int) -> Tensors:
-    return {"norm": norm(clipped(operands, before_stage))}

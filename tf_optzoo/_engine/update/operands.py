@@ -56,6 +56,7 @@ class Operands:
             layer_adaptation=self.plan.settings.layer_adaptation,
             matrix=self.plan.settings.matrix,
             transformed=self.inputs.transformed,
+            row_totals={n: self.cast(x) for n, x in self.inputs.row_totals.items()} or None,
             touched=self.inputs.touched,
         )
 

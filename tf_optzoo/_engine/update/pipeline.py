@@ -73,6 +73,7 @@ class Update:
         if self._measured:
             self._clip_globally()
             self._advance_rule()
+            self._total_rows()
         self._write()
 
     def _write(self) -> None:
@@ -179,10 +180,19 @@ class Update:
     def _measure(self, body: Body, *constants: Hashable, with_slots: bool = False) -> Tensors:
         """Return a vector, over the entries, for each output of `body`."""
         slots = None if with_slots else ["accumulator", "accumulator.scales", REMAINDER]
-        results = self._pass(body, self._measured, *constants, slots=slots)
-        names = next(iter(results.values())) if results else self._outputs_of(body, constants)
-        vectors = self._gathered(results, sorted(names))
+        vectors = self._measured_by_replica(body, self._measured, constants, slots)
         return {n: ops.reshape(x, (-1,)) for n, x in vectors.items()} if self._sharded else vectors
+
+    def _measured_by_replica(
+        self,
+        body: Body,
+        entries: Sequence[Entry],
+        constants: tuple[Hashable, ...] = (),
+        slots: Iterable[str] | None = None,
+    ) -> Tensors:
+        results = self._pass(body, entries, *constants, slots=slots)
+        names = next(iter(results.values())) if results else self._outputs_of(body, constants)
+        return self._gathered(results, entries, sorted(names))
 
     def _outputs_of(self, body: Body, constants: tuple[Hashable, ...]) -> Tensors:
         """What a pass gives on zeros. A replica with nothing to measure needs the names."""
@@ -193,7 +203,9 @@ class Update:
         inputs = replace(call.inputs, gradient=values["weight"])
         return run_on_values(kernel, values, inputs.flat())[1]
 
-    def _gathered(self, results: Mapping[Entry, Tensors], names: Sequence[str]) -> Tensors:
+    def _gathered(
+        self, results: Mapping[Entry, Tensors], entries: Sequence[Entry], names: Sequence[str]
+    ) -> Tensors:
         """Each name's vector over the entries. With sharded state, one for each replica."""
         dtype = self.state.ledger.dtype
 
@@ -201,7 +213,7 @@ class Update:
             x = results[entry][name] if entry in results else ops.zeros((), entry.dtype)
             return x if entry.dtype == dtype else ops.cast(x, dtype)
 
-        vectors = {name: ops.stack([measure(e, name) for e in self._measured]) for name in names}
+        vectors = {name: ops.stack([measure(e, name) for e in entries]) for name in names}
         if not (self._sharded and names):
             return vectors
         stack = self.state.backend.gather_from_replicas(ops.stack(list(vectors.values())))
@@ -221,6 +233,18 @@ class Update:
             shares = self._measure(weight_pass.measure, with_slots=True) if rule.measure else {}
             self._rule_state = self._once(whole_model.advance, variables, shares, rule)
 
+    def _total_rows(self) -> None:
+        """Add up, over the replicas, what the rule needs of each variable that they have split."""
+        split = [entry for entry in self._measured if entry.rows_here is not None]
+        if not (split and self.options.rule.row_sums):
+            return
+        sums = self._measured_by_replica(weight_pass.row_sums, split)
+        totals = {name: ops.unstack(ops.sum(x, axis=0)) for name, x in sums.items()}
+        for i, entry in enumerate(split):
+            if entry.is_here:
+                own = {name: x[i] for name, x in totals.items()}
+                self.inputs[entry] = replace(self.inputs[entry], row_totals=own)
+
     def _transform_together(self) -> None:
         gathered = self._pass(stacking.gather, (e for e in self._measured if e.settings.matrix))
         matrices = {entry: outputs["matrices"] for entry, outputs in gathered.items()}
@@ -230,7 +254,7 @@ class Update:
     def _report(self, outputs: Mapping[Entry, Tensors]) -> None:
         """Add what the kernels have measured to the tally."""
         if self.options.reports and self._measured and self.state.tally:
-            totals = self._gathered(outputs, reporting.names(self.options))
+            totals = self._gathered(outputs, self._measured, reporting.names(self.options))
             if self._sharded:
                 totals = {name: ops.sum(x, axis=0) for name, x in totals.items()}
             rows = tuple(entry.row for entry in self._measured)

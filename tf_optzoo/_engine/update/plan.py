@@ -70,6 +70,7 @@ class Rule:
     decay: Callable[[Tensor, Step], Tensor]
     update: Callable[[Tensor, Tensor, Tensors, Step], tuple[Tensor, Tensors]]
     measure: Callable[[Tensor, Tensor, Tensors, Step], Tensors] | None
+    row_sums: Callable[[Tensor, Tensor, Tensors, Step], Tensors] | None
     advance: Callable[[Tensors, Step], Tensors] | None
     constants: Mapping[str, Any]
     numbers: tuple[str, ...]

@@ -102,6 +102,13 @@ def measure(operands: Operands) -> Tensors:
     return {name: operands.where("moves", x, ops.zeros_like(x)) for name, x in shares.items()}
 
 
+def row_sums(operands: Operands) -> Tensors:
+    """This replica's share of the sums that the rule needs of one variable."""
+    assert operands.rule.row_sums is not None
+    given = arguments(operands, gradient_pass.clipped(operands), operands.read())
+    return operands.rule.row_sums(*given, operands.step)
+
+
 def update(operands: Operands) -> Tensors:
     if operands.plan.overwritten:
         operands.write(_overwritten(operands))
