@@ -129,6 +129,18 @@ def test_a_wrapper_s_own_formula_sees_whole_variables(mirrored):
     assert_close(trained(mirrored), trained(ONE_DEVICE))
 
 
+def test_row_sums_do_not_speak_for_a_subclass_s_formula(mirrored):
+    class Centred(zoo.LAMB):
+        def update(self, gradient, weight, slots, step):
+            return super().update(gradient - keras.ops.mean(gradient), weight, slots, step)
+
+    def most_pieces(kind):
+        optimizer, _ = built(mirrored, lambda: kind(shard_state=True))
+        return max(len(getattr(variable, "pieces", ())) for variable in optimizer.variables)
+
+    assert (most_pieces(zoo.LAMB), most_pieces(Centred)) == (mirrored.num_replicas_in_sync, 1)
+
+
 def test_matrix_work_is_divided(mirrored):
     def calls(shard_state):
         with mirrored.scope():
