@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    results, others = run.collect(options.paths, options.output)
+    results, others, ignored = run.collect(options.paths, options.output)
     is_tree = len(options.paths) == 1 and options.paths[0].is_dir()
     project = run.migrate(
         results,
@@ -55,6 +55,8 @@ def _run(options: argparse.Namespace) -> int:
     elif options.output:
         run.write_copy([*results, *others], options.output)
         results += [result for result in others if result.error or result.backup]
+        if note := report.not_copied(ignored, options.output):
+            print(note, file=sys.stderr)
 
     writes = bool(options.write or options.output)
     shows_diff = not writes and not options.check

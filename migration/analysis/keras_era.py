@@ -218,6 +218,16 @@ class _Reader:
         elif any(self._is_symbolic(argument, outer) for argument in call.args):
             self._sign(call, f"{name} on a Keras tensor, in a loss", is_graph_era=plain == name)
 
+    def _read_constructor(self, subclass: ast.ClassDef) -> None:
+        """Keras 3's Layer and Model take only keywords."""
+        bases = [keras.plain_name(self._name(base)) or "" for base in subclass.bases]
+        if not any(base.endswith((".Model", ".Layer")) for base in bases):
+            return
+        for call in (node for node in ast.walk(subclass) if isinstance(node, ast.Call)):
+            is_base = re.fullmatch(r"super\(.*\)\.__init__", ast.unparse(call.func))
+            if is_base and len(call.args) == 1 and isinstance(call.args[0], ast.Constant):
+                self._sign(call, "a layer's base class that is given an argument by position")
+
     def read_body(self, owner: ast.AST, outer: set[str]) -> None:
         """Read a module's or a function's code in order, and then the functions inside it."""
         own: set[str] = set()
@@ -232,6 +242,7 @@ class _Reader:
             elif isinstance(node, ast.ClassDef):
                 bases = (keras.plain_name(self._name(base)) for base in node.bases)
                 self.use.has_subclass |= any(base and ".optimizers" not in base for base in bases)
+                self._read_constructor(node)
             elif isinstance(node, ast.FunctionDef | ast.Lambda):
                 inner.append(node)
         for function in inner:

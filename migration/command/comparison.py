@@ -1,7 +1,7 @@
 """Compare two recordings, and find the first tensor that differs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ Entry = dict[str, Any]
 Update = dict[str, list[Entry]]
 # Rounding leaves this much of the largest gradient in one that should be zero.
 _GRADIENT_FLOOR = 1e-5
+# A unit that rounding switches on or off changes gradients by far more than the rounding itself.
+_SPREADS, _LARGEST_EXCUSE = 3, 0.05
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
 
 
@@ -24,6 +26,7 @@ class NothingComparedError(Exception):
 class Verdict:
     is_same: bool
     lines: tuple[str, ...]
+    may_be_rounding: bool = False  # the losses agree, and the gradients nearly do
 
 
 def _largest(values: Any) -> float:
@@ -57,12 +60,17 @@ class _Comparison:
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
         self._blurred: dict[str, np.ndarray] = {}  # where rounding decides a weight's gradient
+        self._carried: dict[str, np.ndarray] = {}  # errors that passed in the update before
         self.counts: dict[str, int] = defaultdict(int)
+        self.may_be_rounding = False
+        self.excused = 0.0  # the largest distance between gradients that is put down to rounding
 
     def _allowed(self, entry: Entry) -> float:
         return self._tolerance * _largest(entry["value"])
 
-    def differences(self, old: Update, new: Update, is_first: bool) -> Iterator[list[str]]:
+    def differences(
+        self, old: Update, new: Update, nudged: list[Update], is_first: bool
+    ) -> Iterator[list[str]]:
         """Yield a description for each tensor, in the order in which they were computed."""
         pairs, lost, gained = paired(old["before"], new["before"])
         for side, entries in (("original", lost), ("port", gained)):
@@ -80,7 +88,7 @@ class _Comparison:
             self.counts["losses"] += 1
             if found := _difference("the loss", was, now, self._allowed(was)):
                 yield self._first_step(old, new) + found
-        for found in filter(None, self._of_gradients(old, new, pairs)):
+        for found in filter(None, self._of_gradients(old, new, nudged, pairs)):
             yield self._first_step(old, new) + found
         yield from self._of_weights(old, new)
 
@@ -99,9 +107,10 @@ class _Comparison:
         return []
 
     def _of_gradients(
-        self, old: Update, new: Update, pairs: list[tuple[Entry, Entry]]
+        self, old: Update, new: Update, nudged: list[Update], pairs: list[tuple[Entry, Entry]]
     ) -> Iterator[list[str]]:
         floor = _GRADIENT_FLOOR * max(_largest(entry["value"]) for entry in old["gradients"])
+        distance = _distance(old, new, pairs)
         for was, now in pairs:
             olds, news = _gradients(old, was["name"]), _gradients(new, now["name"])
             if len(olds) != len(news):
@@ -110,10 +119,16 @@ class _Comparison:
                     f"only the {side} has a gradient for {now['name']}",
                     f"  port: {now['place']}",
                 ]
-            for before, after in zip(olds, news, strict=True):
+            for index, (before, after) in enumerate(zip(olds, news, strict=True)):
                 self.counts["gradients"] += 1
                 allowed = self._allowed(before) + floor
-                yield _difference(f"the gradient of {now['name']}", before, after, allowed)
+                what = f"the gradient of {now['name']}"
+                found = _difference(what, before, after, allowed)
+                if found and distance < _LARGEST_EXCUSE:
+                    spread = _spread(after, index, nudged)
+                    found = _difference(what, before, after, allowed + _SPREADS * spread)
+                    self.may_be_rounding, self.excused = bool(found), max(self.excused, distance)
+                yield found
                 # Adam and its kin scale each value's step to one size, rounding errors included.
                 error = _errors(before["value"], after["value"])
                 is_blurred = error > 0.1 * self._tolerance * np.abs(before["value"])
@@ -127,6 +142,9 @@ class _Comparison:
             value = was["value"]
             change = _largest(value - starts.get(was["name"], 0))
             allowed = self._tolerance * change + _ROUNDING * np.nan_to_num(np.abs(value))
+            if not was["trained"]:
+                allowed = allowed + self._carried.get(was["name"], 0)
+                self._carried[was["name"]] = _errors(value, now["value"])
             for name, is_blurred in self._blurred.items():
                 # An optimizer's slots are named after their weight.
                 if f"/{name}/" in f"/{was['name']}/" and is_blurred.shape == value.shape:
@@ -138,7 +156,31 @@ def _gradients(update: Update, name: str) -> list[Entry]:
     return [entry for entry in update["gradients"] if entry["name"] == name]
 
 
-def compare(old: dict[str, Any], new: dict[str, Any], tolerance: float) -> Verdict:
+def _distance(old: Update, new: Update, pairs: list[tuple[Entry, Entry]]) -> float:
+    """Return the distance between two updates' whole gradients, relative to the original's."""
+    apart = size = np.float64(0)
+    for was, now in pairs:
+        olds, news = _gradients(old, was["name"]), _gradients(new, now["name"])
+        for before, after in zip(olds, news, strict=False):
+            apart += np.square(_errors(before["value"], after["value"])).sum()
+            size += np.square(before["value"], dtype=np.float64).sum()
+    return float(np.sqrt(apart / size)) if size else np.inf
+
+
+def _spread(gradient: Entry, index: int, nudged: list[Update]) -> float:
+    """Return how far one of the port's gradients moves when its weights are nudged."""
+    others = (_gradients(update, gradient["name"])[index : index + 1] for update in nudged)
+    moves = (_errors(gradient["value"], other["value"]) for found in others for other in found)
+    return max(map(_largest, moves), default=0)
+
+
+def compare(
+    old: dict[str, Any],
+    new: dict[str, Any],
+    tolerance: float,
+    nudged: Sequence[dict[str, Any]] = (),
+) -> Verdict:
+    """``nudged`` holds recordings of the port from weights that differ only as by rounding."""
     for side, recording in (("original", old), ("port", new)):
         if not recording["updates"]:
             cause = recording["error"] or "it ended without taking the gradient of a variable"
@@ -153,14 +195,22 @@ def compare(old: dict[str, Any], new: dict[str, Any], tolerance: float) -> Verdi
         )
     comparison = _Comparison(tolerance)
     for number, updates in enumerate(zip(old["updates"], new["updates"], strict=False), 1):
-        if found := next(filter(None, comparison.differences(*updates, number == 1)), None):
-            return Verdict(False, (*notes, f"Different in update {number}:", *found))
+        others = [update for each in nudged for update in each["updates"][number - 1 : number]]
+        if found := next(filter(None, comparison.differences(*updates, others, number == 1)), None):
+            lines = (*notes, f"Different in update {number}:", *found)
+            return Verdict(False, lines, comparison.may_be_rounding)
     done, wanted = len(new["updates"]), len(old["updates"])
     if done < wanted or (new["error"] and not old["error"]):
         ending = f"The port stopped after {done} of {wanted} updates: {new['error'] or 'it ended'}"
         return Verdict(False, (*notes, ending))
     if old["error"]:
         notes.append(f"Note: the original stopped after {wanted} updates: {old['error']}")
+    if comparison.excused:
+        notes.append(
+            f"Note: some gradients exceed the tolerance (all together differ by "
+            f"{comparison.excused:.1g}), but the port's own move as much when its weights are "
+            "rounded otherwise. Weights whose gradients differ were not compared."
+        )
     counts = ", ".join(f"{count} {kind}" for kind, count in comparison.counts.items())
     same = f"The same, to a relative tolerance of {tolerance:g}: {wanted} updates, {counts}."
     return Verdict(True, (*notes, same))

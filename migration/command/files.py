@@ -54,7 +54,10 @@ def _is_ignored(path: Path, ignore_files: IgnoreFiles) -> bool:
 
 
 def walk(
-    root: Path, on_error: Callable[[Path, OSError], None], skip: Path | None
+    root: Path,
+    on_error: Callable[[Path, OSError], None],
+    skip: Path | None,
+    on_ignored: Callable[[Path], None],
 ) -> Iterator[Path]:
     """Yield a tree's files, apart from links, ignored files, environments and ``skip``."""
     ignore_files: IgnoreFiles = []
@@ -76,8 +79,8 @@ def walk(
             continue
         for path in entries:
             if path.is_symlink() or _is_ignored(path, ignore_files):
-                continue
-            if path.is_file():
+                on_ignored(path)
+            elif path.is_file():
                 yield path
             elif path.is_dir() and path.resolve() != skip and not is_foreign(path):
                 pending.append((path, ignore_files))

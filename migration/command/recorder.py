@@ -23,10 +23,15 @@ import threading
 import traceback
 import weakref
 
+if __name__ == "__main__":
+    # NumPy's vectorized sorts break ties in another order than its old one.
+    os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V3 X86_V4 AVX2 AVX512F AVX512_SKX")
+
 import numpy as np
 
 FORMAT = 1
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "tf_slim")
+BUILTINS = sys.modules.get("__builtin__") or sys.modules["builtins"]
 MAX_STEPS = 5000  # tensors of one forward pass
 STEP_SAMPLE = 503  # values of each
 # Their values are the weights themselves, which an update may overwrite before they are read.
@@ -62,16 +67,32 @@ def load(path):
     return index
 
 
+def last_name(name):
+    return re.sub(r"([_#]\d+)+$", "", name.rpartition("/")[2])
+
+
+def is_close(old, new):
+    return np.allclose(old, new, 1e-3, 1e-6)
+
+
 def paired(old, new):
     """Pair variables by name. Those that were renamed go by their kind, shape and order."""
 
     def kind(entry):
-        last = re.sub(r"[_#]\d+$", "", entry["name"].rpartition("/")[2])
+        last = last_name(entry["name"])
         is_telling = entry["trained"] or last.startswith(("moving", "running"))
         return is_telling and last
 
+    def unnumbered(entry):
+        return re.sub(r"[_#]\d+(?=/|#|$)", "", entry["name"])
+
     old, new, pairs = list(old), list(new), []
-    for key in (lambda entry: entry["name"], kind, lambda entry: entry["trained"]):
+    keys = [unnumbered, kind, lambda entry: entry["trained"]]
+    # Standalone Keras numbered its layers from 1, so equal names may belong to different layers.
+    names = [set(entry["name"] for entry in side if entry["trained"]) for side in (old, new)]
+    if names[0] <= names[1] or names[1] <= names[0]:
+        keys.insert(0, lambda entry: entry["name"])
+    for key in keys:
         waiting = {}
         for entry in old:
             waiting.setdefault((key(entry), entry["value"].shape), []).append(entry)
@@ -85,13 +106,21 @@ def paired(old, new):
 
 
 class Recording(object):
-    def __init__(self, path, limit, start):
+    def __init__(self, path, limit, start, nudge):
         self.path, self.limit = os.path.abspath(path), limit
         self.start = load(start)["updates"] if start else []
+        for each in (each for update in self.start for each in update["before"] if nudge):
+            signs = np.random.RandomState(0).choice([-1, 1], each["value"].shape)
+            each["value"] = (each["value"] * (1 + nudge * signs)).astype(each["value"].dtype)
         self.updates, self.replaced = [], []
         self.read_weights = None  # a function, while the last update's weights can still be read
         self.lock = threading.RLock()
         self.process = os.getpid()
+
+    def originals(self):
+        """Return the original's weights before the update that comes next."""
+        number = len(self.updates)
+        return self.start[number]["before"] if number < len(self.start) else []
 
     def end_update(self):
         if self.read_weights:
@@ -146,7 +175,7 @@ class Lines(object):
 
     def __init__(self):
         self.root = os.path.realpath(os.getcwd()) + os.sep
-        self.known = {}
+        self.known, self.own = {}, {}
 
     def now(self):
         frame = sys._getframe()
@@ -159,10 +188,17 @@ class Lines(object):
             frame = frame.f_back
         return ""
 
+    def is_own(self, filename):
+        if filename not in self.own:
+            path = os.path.realpath(filename)
+            is_foreign = re.search(r"site-packages|_tf_compat\.py$", path)
+            self.own[filename] = path.startswith(self.root) and not is_foreign
+        return self.own[filename]
+
     def describe(self, filename, number):
-        path = os.path.realpath(os.path.join(self.root, filename))
-        if not path.startswith(self.root) or re.search(r"site-packages|_tf_compat\.py$", path):
+        if not self.is_own(filename):
             return ""
+        path = os.path.realpath(filename)
         lines = linecache.getlines(path)[: number or 0]
         # A helper's inner steps have no counterpart in the original, so its caller stands for it.
         outermost = [line for line in lines if re.match(r"[^\s#)]", line)]
@@ -198,12 +234,56 @@ def fix_python_randomness():
     vars(random).update(choice=choice, randrange=randrange, sample=some)
     random.randint = lambda a, b: randrange(a, b + 1)
     random.shuffle = np.random.shuffle = lambda *_: None
+    np.random.permutation = lambda x: np.array(x) if np.ndim(x) else np.arange(x)
     wrap(random, "randint", apart(random.Random(0).randint))
     for name in ("randint", "normal", "uniform"):
         wrap(np.random, name, apart(getattr(np.random.RandomState(0), name)))
     for module in (random, np.random):
         wrap(module, "seed", lambda plain, seed=None: plain(0 if seed is None else seed))
         module.seed(0)
+
+    def entropy(plain, count):
+        is_seed = "seed" in sys._getframe(2).f_globals.get("__name__", "")
+        return b"\1" * count if is_seed else plain(count)
+
+    # Gym's environments and NumPy's unseeded generators take their seeds from the system.
+    wrap(os, "urandom", entropy)
+    for name in ("bit_generator", "_bit_generator"):
+        wrap(sys.modules.get("numpy.random." + name), "randbits", lambda plain, count: 0)
+
+
+class AnySet(type):
+    def __instancecheck__(cls, value):
+        return isinstance(value, set)
+
+
+class SortedSet(AnySet("Set", (set,), {})):  # type: ignore[misc]
+    def __iter__(self):
+        try:
+            return iter(sorted(set.__iter__(self)))
+        except TypeError:
+            return set.__iter__(self)
+
+    def __reduce__(self):
+        return set, (list(self),)
+
+
+def fix_order_of_sets(lines):
+    """Each Python hashes in its own way, and programs number their words by `list(set(...))`."""
+
+    def kept_sorted(plain, *args):
+        result = plain(*args)
+        return SortedSet(result) if isinstance(result, set) else result
+
+    def with_sorted_sets(plain, name, *args, **kwargs):
+        importer = (args[0] if args else None) or {}
+        if "set" not in importer and lines.is_own(importer.get("__file__") or os.sep):
+            importer["set"] = SortedSet
+        return plain(name, *args, **kwargs)
+
+    for name in ("__or__", "__and__", "__sub__", "union", "intersection", "difference", "copy"):
+        wrap(SortedSet, name, kept_sorted)
+    wrap(BUILTINS, "__import__", with_sorted_sets)
 
 
 def fix_tensorflow_randomness(tf):
@@ -368,31 +448,52 @@ class GraphWatcher(object):
 
     def weights(self, session):
         trained = set(name for _, found in self.derivations for name, _ in found)
-        entries = []
-        for variable in session.graph.get_collection("variables"):
-            name = variable.op.name
-            if variable.dtype.base_dtype.is_floating:
-                try:
-                    value = self.plain_run(session, variable)
-                except (self.tf.errors.FailedPreconditionError, self.tf.errors.NotFoundError):
-                    continue  # It has no value yet.
-                entries.append(entry(name, value, place(variable.op), trained=name in trained))
-        return entries
+        variables = session.graph.get_collection("variables")
+        found = self.read(session, [v for v in variables if v.dtype.base_dtype.is_floating])
+        return [
+            entry(v.op.name, value, place(v.op), trained=v.op.name in trained) for v, value in found
+        ]
+
+    def read(self, session, variables):
+        """Pair those that have a value with it, in few runs: each new one searches the graph."""
+        try:
+            return list(zip(variables, self.plain_run(session, variables))) if variables else []
+        except (self.tf.errors.FailedPreconditionError, self.tf.errors.NotFoundError):
+            half = len(variables) // 2
+            parts = (variables[:half], variables[half:]) if half else ()
+            return [pair for part in parts for pair in self.read(session, part)]
 
     def replay(self, session):
         """Start from the original's weights, so that rounding errors do not pile up."""
         recording, own = self.recording, self.weights(session)
         number = len(recording.updates)
         variables = dict((v.op.name, v) for v in session.graph.get_collection("variables"))
-        originals = recording.start[number]["before"] if number < len(recording.start) else []
-        for old, new in paired(originals, own)[0]:
+        assigns, feeds = [], {}
+        for old, new in paired(recording.originals(), own)[0]:
             if new["trained"]:
-                if not number and not np.allclose(old["value"], new["value"], 1e-3, 1e-6):
+                if not number and not is_close(old["value"], new["value"]):
                     recording.replaced.append(new["name"])
+                # After init_from_checkpoint, the initializer is the assignment's result.
                 assign = variables[new["name"]].initializer
-                self.plain_run(session, assign, {assign.inputs[1]: old["value"]})
+                assign = getattr(assign, "op", assign)
+                if assign.inputs[1].name in feeds:  # Two variables start from one tensor.
+                    self.plain_run(session, assign, {assign.inputs[1]: old["value"]})
+                else:
+                    assigns.append(assign)
+                    feeds[assign.inputs[1].name] = old["value"]
                 new["value"] = old["value"]
+        if assigns:
+            self.plain_run(session, assigns, feeds)
         return own
+
+    def with_step_counts(self, session, feed_dict):
+        """Keras 2.2 read its count of steps while it advanced it. Let the reading come first."""
+        variables = session.graph.get_collection("variables")
+        counts = [v for v in variables if last_name(v.op.name) == "iterations"]
+        feeds = dict(feed_dict or {})
+        for count, value in self.read(session, [v for v in counts if v.op.type != "VarHandleOp"]):
+            feeds[count.value()] = value
+        return feeds
 
     def run(self, session, fetches, feed_dict=None, *args, **kwargs):
         recording = self.recording
@@ -405,6 +506,7 @@ class GraphWatcher(object):
             recording.stop_if_full()
             update = {"before": self.replay(session)}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
+            feed_dict = self.with_step_counts(session, feed_dict)
             result, at_losses, at_gradients, at_steps = self.plain_run(
                 session, wanted, feed_dict, *args, **kwargs
             )
@@ -446,9 +548,17 @@ class TapeWatcher(object):
     def __init__(self, recording, lines):
         self.recording, self.lines = recording, lines
         self.variables, self.trained = [], set()
+        self.own_results = {}  # of the last update, where the original's have replaced them
+        self.unclaimed = {}  # the original's starting weights, by their kind and shape
+        trained = set(each["name"] for update in recording.start for each in update["gradients"])
+        for each in recording.originals():
+            kind = last_name(each["name"]), each["value"].shape
+            if each["name"] in trained or kind in self.unclaimed:
+                self.unclaimed.setdefault(kind, []).append(each["value"])
         if not wrap(loaded("eager.imperative_grad"), "imperative_grad", self.derive):
             return
         wrap(loaded("ops.resource_variable_ops").ResourceVariable, "_init_from_args", self.create)
+        wrap(loaded("eager.backprop").GradientTape, "__enter__", self.replay)
 
     def create(self, plain, variable, *args, **kwargs):
         plain(variable, *args, **kwargs)
@@ -461,6 +571,34 @@ class TapeWatcher(object):
             count = sum(other.partition("#")[0] == name for other, _, _ in self.variables)
             name += "#%d" % (count + 1) if count else ""
             self.variables.append((name, weakref.ref(variable), self.lines.now()))
+            if not self.recording.updates and loaded("eager.context").executing_eagerly():
+                self.give_start(name, variable)
+
+    def give_start(self, name, variable):
+        """The first forward pass may follow at once, so a weight is paired as it is made."""
+        own = variable.numpy()
+        waiting = self.unclaimed.get((last_name(name), np.shape(own)))
+        if waiting:
+            close = next((i for i, value in enumerate(waiting) if is_close(value, own)), None)
+            self.recording.replaced += [name] * (close is None)
+            variable.assign(waiting.pop(close or 0).astype(own.dtype))
+
+    def replay(self, plain, tape):
+        """Go on from the original's weights, so that rounding errors do not pile up."""
+        recording = self.recording
+        if recording.read_weights == self.results and loaded("eager.context").executing_eagerly():
+            starts = dict((each["name"], each["value"]) for each in recording.updates[-1]["before"])
+            variables = dict(each[:2] for each in self.living())
+            for old, new in paired(recording.originals(), self.weights())[0]:
+                name, value = new["name"], new["value"]
+                is_updated = new["trained"] and not np.array_equal(value, starts.get(name))
+                if is_updated and name not in self.own_results:
+                    self.own_results[name] = new
+                    variables[name].assign(old["value"].astype(value.dtype))
+        return plain(tape)
+
+    def results(self):
+        return [self.own_results.get(each["name"], each) for each in self.weights()]
 
     def living(self):
         found = [(name, reference(), line) for name, reference, line in self.variables]
@@ -494,7 +632,8 @@ class TapeWatcher(object):
             ]
             recording.updates.append(update)
             # They are read after the program's own references may have gone.
-            self.kept, recording.read_weights = self.living(), self.weights
+            self.kept, recording.read_weights = self.living(), self.results
+            self.own_results = {}
         return gradients
 
 
@@ -503,7 +642,6 @@ class TapeWatcher(object):
 
 def after_tensorflow_is_imported(action):
     """Leave the import to the program, which may first set the environment."""
-    builtins = sys.modules.get("__builtin__") or sys.modules["builtins"]
     depth, waiting = [], [action]
 
     def around(plain, name, *args, **kwargs):
@@ -524,7 +662,7 @@ def after_tensorflow_is_imported(action):
             waiting.pop()(tf)
         return module
 
-    wrap(builtins, "__import__", around)
+    wrap(BUILTINS, "__import__", around)
 
 
 def run_program(command):
@@ -544,11 +682,15 @@ def main():
     parser.add_argument("output", help="the recording to write")
     parser.add_argument("--updates", type=int, default=3, help="how many to record")
     parser.add_argument("--start", help="the original's recording, whose weights are loaded")
+    parser.add_argument("--nudge", type=float, default=0, help="a relative change to those weights")
+    parser.add_argument("--directory", default=".", help="the folder to run the program in")
     if "--" not in sys.argv[:-1]:
         parser.error("give the program and its arguments after --")
     split = sys.argv.index("--")
     options = parser.parse_args(sys.argv[1:split])
-    recording, lines = Recording(options.output, options.updates, options.start), Lines()
+    recording = Recording(options.output, options.updates, options.start, options.nudge)
+    lines = Lines()
+    os.chdir(options.directory)
 
     def watch(tf):
         fix_tensorflow_randomness(tf)
@@ -558,6 +700,7 @@ def main():
     sys.dont_write_bytecode = True
     fix_python_randomness()
     after_tensorflow_is_imported(watch)
+    fix_order_of_sets(lines)
     error = None
     try:
         run_program(sys.argv[split + 1 :])

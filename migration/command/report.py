@@ -6,10 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 from ..catalog.api import ANY_VERSION
 from ..planning.project import Project, describe
 from ..results import Finding
+from .files import is_foreign
 from .run import FileResult
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -99,6 +101,20 @@ def _text_lines(results: Sequence[FileResult], project: Project, verb: str) -> I
     if steps := _next_steps(results):
         yield "What to do, in this order:"
         yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def not_copied(ignored: Sequence[Path], output: Path) -> str:
+    """Name what a copy lacks: a program's data is often ignored, or a link."""
+    paths = [
+        str(path)
+        for path in ignored
+        if path.suffix != ".pyc" and not is_foreign(path) and path.resolve() != output.resolve()
+    ]
+    if not paths:
+        return ""
+    listed = ", ".join(paths[:5]) + f" and {len(paths) - 5} more" * (len(paths) > 5)
+    advice = "Copy what the program reads, or use --write on a copy of the whole tree."
+    return printable(f"Not copied, being ignored or links: {listed}. {advice}")
 
 
 def as_text(results: Sequence[FileResult], project: Project, verb: str) -> str:

@@ -6,12 +6,13 @@ import signal
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import TypeVar
 
+from ..analysis import pins
 from ..analysis.survey import PORTED_MARK, Survey
 from ..catalog.api import V0
 from ..pipeline import port
@@ -20,7 +21,7 @@ from ..planning.project import Options, Plan, Project
 from ..results import Migration, MigrationError, Port
 from ..rewrite import helper_module
 from ..source.notebook import Notebook
-from ..source.text import Source, read_source, room_to_recurse
+from ..source.text import MAX_CHARACTERS, Source, read_source, room_to_recurse
 from . import files
 
 Item = TypeVar("Item")
@@ -84,10 +85,11 @@ def _with_progress(items: Sequence[Item], label: str) -> Iterable[Item]:
 
 def collect(
     paths: Sequence[Path], output: Path | None
-) -> tuple[list[FileResult], list[FileResult]]:
-    """Return the files to port, and the other files of the trees."""
+) -> tuple[list[FileResult], list[FileResult], list[Path]]:
+    """Return the files to port, the other files of the trees, and their links and ignored paths."""
     code: dict[Path, FileResult] = {}
     others = []
+    ignored: list[Path] = []
 
     def refuse(path: Path, error: OSError) -> None:
         code[path] = FileResult(path, path, error=f"cannot be read: {error.strerror}")
@@ -97,13 +99,13 @@ def collect(
             code.setdefault(path.resolve(), FileResult(path, Path(path.name)))
             continue
         prefix = Path(path.resolve().name if len(paths) > 1 else "")
-        for found in files.walk(path, refuse, output and output.resolve()):
+        for found in files.walk(path, refuse, output and output.resolve(), ignored.append):
             result = FileResult(found, prefix / found.relative_to(path))
             if files.is_python(found):
                 code.setdefault(found.resolve(), result)
             else:
                 others.append(result)
-    return sorted(code.values(), key=lambda result: result.path), others
+    return sorted(code.values(), key=lambda result: result.path), others, ignored
 
 
 def _key(result: FileResult) -> PurePath:
@@ -129,7 +131,7 @@ def migrate(results: list[FileResult], options: Options, tree: Tree | None = Non
     module = _helper_module(results, tree) if tree else None
     if module:
         sources.pop(_key(module), None)
-    project = Project(sources, options, _key(module) if module else None)
+    project = Project(sources, options, _key(module) if module else None, _old_keras_pin(tree))
     readable = [result for result in results if not result.error and result is not module]
     reached = project.files_that_run()
     paths = [_key(result) for result in readable]
@@ -145,6 +147,15 @@ def migrate(results: list[FileResult], options: Options, tree: Tree | None = Non
     if module:
         _fill(module, results, project)
     return project
+
+
+def _old_keras_pin(tree: Tree | None) -> str | None:
+    texts = {}
+    for other in tree.others if tree else ():
+        if pins.FILE_NAME.fullmatch(other.relative.as_posix()) and other.path.is_file():
+            with suppress(OSError), other.path.open(errors="replace") as file:
+                texts[other.relative.as_posix()] = file.read(MAX_CHARACTERS)
+    return pins.old_keras_pin(texts)
 
 
 def _helper_module(results: Sequence[FileResult], tree: Tree) -> FileResult | None:

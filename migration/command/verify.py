@@ -16,10 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from . import files, recorder
-from .comparison import NothingComparedError, compare
+from .comparison import NothingComparedError, Verdict, compare
 from .report import printable
 
 _SHOWN_LINES = 15
+# Of both signs, since either may push a unit away from the point where it switches.
+_NUDGES = (1e-5, -1e-5)
 
 
 def _positive(text: str) -> float:
@@ -41,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("new", type=Path, metavar="NEW", help="the ported tree, or its recording")
     add("--old-python", metavar="PATH", help="the Python that has the old TensorFlow")
     add("--new-python", metavar="PATH", default=sys.executable, help="by default, this one")
+    add("--directory", default=".", metavar="DIR", help="run in this folder of each tree")
     add("--updates", type=int, default=3, help="how many to record of OLD (default: 3)")
     add("--tolerance", type=_positive, default=1e-3, help="relative (default: 0.001)")
     add("--timeout", type=_positive, default=900, help="seconds for each run (default: 900)")
@@ -121,19 +124,26 @@ def _show_end(log: Path) -> None:
         print(printable(f"  | {line}"), file=sys.stderr)
 
 
-def _recordings(options: argparse.Namespace, command: list[str], work: Path) -> tuple[Any, Any]:
+def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Verdict:
     old, new = options.old, options.new
+    command = [f"--directory={options.directory}", "--", *command]
     if old.is_dir():
-        arguments = ["--updates", str(options.updates), "--", *command]
+        arguments = ["--updates", str(options.updates), *command]
         old = _record(old, options.old_python, arguments, work / "old", options.timeout)
     original = _load(old)
     if not original["updates"]:
-        return original, original
-    if new.is_dir():
-        count = str(len(original["updates"]))
-        arguments = ["--updates", count, "--start", str(old.resolve()), "--", *command]
-        new = _record(new, options.new_python, arguments, work / "new", options.timeout)
-    return original, _load(new)
+        return compare(original, original, options.tolerance)
+    if not new.is_dir():
+        return compare(original, _load(new), options.tolerance)
+    start = ["--updates", str(len(original["updates"])), "--start", str(old.resolve())]
+    runs: list[dict[str, Any]] = []
+    for nudge in (0, *_NUDGES):
+        arguments, folder = [*start, f"--nudge={nudge}", *command], work / f"new{len(runs)}"
+        runs.append(_load(_record(new, options.new_python, arguments, folder, options.timeout)))
+        verdict = compare(original, runs[0], options.tolerance, runs[1:])
+        if not verdict.may_be_rounding:
+            break
+    return verdict
 
 
 def main(argv: list[str]) -> int:
@@ -153,9 +163,13 @@ def main(argv: list[str]) -> int:
         parser.error("give the script to run, and its arguments, after --")
     if options.old.is_dir() and not options.old_python:
         parser.error("--old-python is needed to run OLD")
+    for tree in filter(Path.is_dir, (options.old, options.new)):
+        is_outside = Path(options.directory).anchor or ".." in Path(options.directory).parts
+        if is_outside or not (tree / options.directory).is_dir():
+            parser.error(f"--directory must be a folder within {tree}, not {options.directory}")
     try:
         with _exiting_on_signals(), tempfile.TemporaryDirectory(prefix="optzoo-") as work:
-            verdict = compare(*_recordings(options, command, Path(work)), options.tolerance)
+            verdict = _verdict(options, command, Path(work))
     except NothingComparedError as error:
         print(printable(f"Nothing was compared: {error}"), file=sys.stderr)
         return 2

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from ..analysis.evidence import ONLY_V0
 from ..analysis.survey import Clue, Survey, common_versions
-from ..catalog.api import ANY_VERSION, V0, V1, V2, Versions
+from ..catalog.api import ANY_VERSION, OLD_VERSIONS, V0, V1, V2, Versions
 from ..source.text import Source
 from .modules import Modules
 from .reach import entry_points, reached_from
@@ -112,6 +112,7 @@ class Project:
         sources: Mapping[PurePath, Source],
         options: Options,
         helper_home: PurePath | None = None,
+        old_keras_pin: str | None = None,
     ) -> None:
         self._options = options
         self._helper_home = helper_home
@@ -123,6 +124,8 @@ class Project:
         self._eager_files = self._find_eager_files()
         self._dialects = {source.python for source in sources.values()} - {None}
         self._is_told = options.source_version != "auto"
+        if old_keras_pin:
+            self._date_keras(old_keras_pin)
         self.evidence = [] if self._is_told else self._first_clues()
         # Empty when files disagree; each is then judged on its own evidence.
         self.versions = (
@@ -137,6 +140,17 @@ class Project:
         self._sets_mode = any(survey.sets_mode for survey in surveys)
         self._habits = _habits(surveys)
         self.keras2_reason = self._choose_keras(surveys)
+
+    def _date_keras(self, pin: str) -> None:
+        """Standalone Keras code seldom shows its age, though its defaults depend on it."""
+        surveys = list(self.surveys.values())
+        # A pin outlives a port, so it counts only where the code itself is plainly not ported.
+        is_ported = any(s.selects_keras or s.keras.needs_keras3 for s in surveys)
+        is_old = any(s.keras.signs or s.keras.has_old_optimizer for s in surveys)
+        clues = [clue for survey in surveys for clue in survey.clues.values()]
+        if is_old and not is_ported and V1 in common_versions(clues):
+            for survey in (survey for survey in surveys if survey.keras.is_standalone):
+                survey.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, pin))
 
     def _find_eager_files(self) -> set[PurePath]:
         """Find the files that may be imported after another has turned eager execution on."""

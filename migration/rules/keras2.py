@@ -80,6 +80,29 @@ def early_steps(context: Context, original: cst.Module, updated: cst.Module) -> 
     return updated
 
 
+@on_call()
+def input_with_two_shapes(call: Call) -> None:
+    """Standalone Keras let the batch's shape win, and tf_keras refuses the two together."""
+    if not (_keras2_name(call) or "").endswith(".Input"):
+        return
+    shape, whole = call.get("shape") or next(iter(call.positional), None), call.get("batch_shape")
+    if shape and whole and code_of(whole.node.value) != "None" and len(call.positional) < 2:
+        call.arguments.remove(shape)
+        call.report("changed", "keras-arguments", "shape was ignored beside batch_shape")
+
+
+@on_call()
+def sparse_input(call: Call) -> None:
+    is_input, sparse = (_keras2_name(call) or "").endswith(".Input"), call.get("sparse")
+    is_old = call.reference.name.startswith("keras") and not call.context.plan.is_native
+    if is_input and is_old and sparse and code_of(sparse.node.value) != "False":
+        message = (
+            "in a graph, tf_keras cannot fit a sparse input on a SciPy matrix; "
+            "remove sparse=, and it makes the matrix dense"
+        )
+        call.report("manual", "arguments", message)
+
+
 @on_call("keras.backend.batch_dot")
 def batch_axes(call: Call) -> None:
     if not _keras2_name(call):

@@ -156,12 +156,3 @@ def comparison_function(context: Context, original: cst.Call, updated: cst.Call)
         for argument in updated.args
     ]
     return updated.with_changes(args=arguments)
-
-
-@on_node(cst.Call, when=method_named("decode"))
-def decoded_text(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    reads_text = "open(" in context.code and "rb" not in context.code
-    if context.plan.is_python2 and reads_text:
-        message = "a file's lines were bytes in Python 2, and are text, which has no decode()"
-        context.report(original, "check", "python2", message)
-    return updated

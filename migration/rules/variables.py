@@ -10,6 +10,9 @@ from ..rewrite.calls import Call
 from ..rewrite.context import Context
 from ..rewrite.rule import method_named, on_call, on_node
 
+# Keras makes resource variables now, whose truth is that of their values.
+_WEIGHT_MAKER = re.compile(r"^self\.add_weight$|^(K|(keras\.)?backend)\.variable$")
+
 
 @on_call("tf.zeros_initializer", "tf.ones_initializer")
 def constant_from_shape(call: Call) -> None:
@@ -23,6 +26,27 @@ def constant_from_shape(call: Call) -> None:
     if is_shape and not code_of(first.node.value).rpartition(".")[2].startswith(("float", "int")):
         call.use(call.name.removeprefix("tf.").removesuffix("_initializer"))
         call.signature = None
+
+
+def _is_weight(context: Context, node: cst.BaseExpression) -> bool:
+    """Tell whether a name or a field holds a variable, or else None."""
+    sources = [source for source in context.values.sources(node) if not _is_none(source)]
+    return bool(sources) and all(
+        isinstance(source, cst.Call) and _WEIGHT_MAKER.search(code_of(source.func))
+        for source in sources
+    )
+
+
+def _is_none(node: cst.BaseExpression | None) -> bool:
+    return isinstance(node, cst.Name) and node.value == "None"
+
+
+@on_node(cst.If, cst.IfExp, when=lambda node: isinstance(node.test, cst.Attribute | cst.Name))
+def truth_of_weight(context: Context, original: cst.If, updated: cst.If) -> cst.CSTNode:
+    if V2 in context.plan.versions or not _is_weight(context, original.test):
+        return updated
+    context.report(original.test, "changed", "renamed", "a variable was true, whatever it held")
+    return updated.with_changes(test=cst.parse_expression(f"{code_of(updated.test)} is not None"))
 
 
 @on_call("tf.random_uniform_initializer")

@@ -34,6 +34,15 @@ def future_features(tree: ast.Module) -> set[str]:
     return {alias.name for node in imports if node.module == "__future__" for alias in node.names}
 
 
+def prints_to_file(tree: ast.Module, text: str) -> bool:
+    """``print >>file, x`` parses as Python 3, where it is a shift that fails."""
+    if not re.search(r"\bprint\s*>>", text) or dialect(tree, text) == 3:
+        return False
+    shifts = (node for node in ast.walk(tree) if isinstance(node, ast.BinOp))
+    is_found = any(getattr(shift.left, "id", "") == "print" for shift in shifts)
+    return is_found and "print_function" not in future_features(tree)
+
+
 def dialect(tree: ast.Module, text: str) -> int | None:
     """Return 2 or 3 if text that parses as Python 3 can only have run as that, else None."""
     bound: set[str] = set()

@@ -76,7 +76,10 @@ def parse_either_python(text: str) -> tuple[str, ast.Module]:
     """Return the text as Python 3, and its tree."""
     try:
         try:
-            return text, _parse(text)
+            tree = _parse(text)
+            if not python2.prints_to_file(tree, text):
+                return text, tree
+            raise SyntaxError("print >> is Python 2")
         except SyntaxError as error:
             if "too many" in error.msg:
                 raise MigrationError(_TOO_DEEP) from error

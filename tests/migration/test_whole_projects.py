@@ -99,3 +99,27 @@ def test_the_report_starts_with_what_the_entry_points_import(tmp_path, capsys):
     first, second = (step for step in steps.splitlines() if "Edit" in step)
     assert first.endswith("ops.py:2:5")
     assert second.endswith("a_unused.py:2:5, which no entry point imports")
+
+
+@pytest.mark.parametrize(
+    ("notes", "module", "is_dated"),
+    [
+        ({"requirements.txt": "Keras==2.2.2\n"}, "layers.recurrent", True),
+        ({"README.md": "It needs TensorFlow 1.10."}, "layers.recurrent", True),
+        ({"README.md": "Keras 2.1", "requirements.txt": "keras>=2.4"}, "layers.recurrent", False),
+        ({"requirements.txt": "keras\n"}, "layers.recurrent", False),
+        ({"requirements.txt": "Keras==2.2.2\n"}, "layers", False),
+    ],
+)
+def test_a_pinned_release_dates_code_that_keras_3_cannot_run(tmp_path, notes, module, is_dated):
+    root = tree(tmp_path, {"a.py": f"from keras.{module} import LSTM\nLSTM(3)\n", **notes})
+    assert run(root, "--write") == 0
+    assert ("hard_sigmoid" in (root / "a.py").read_text()) == is_dated
+    assert run(root, "--check") == 0
+
+
+def test_a_copy_names_the_ignored_data_that_it_lacks(tmp_path, capsys):
+    files = {"a.py": "", ".gitignore": "data/\n*.pyc\n", "data/rows.txt": "1", "a.pyc": ""}
+    root = tree(tmp_path / "p", files)
+    assert run(root, "--output", tmp_path / "out") == 0
+    assert f"ignored or links: {root / 'data'}. " in capsys.readouterr().err

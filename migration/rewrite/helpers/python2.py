@@ -14,3 +14,8 @@ def _divide(left, right):
 def _cmp(left, right):
     """Return -1, 0 or 1, as Python 2's cmp did."""
     return int(left > right) - int(left < right)
+
+
+def _decoded(string, *args, **kwargs):
+    """Return as text what was a string in Python 2, where it is now either bytes or text."""
+    return string if isinstance(string, str) else string.decode(*args, **kwargs)

@@ -8,7 +8,7 @@ def _mend_tf_slim():
     import sys
 
     from tensorflow.python.framework import ops
-    from tensorflow.python.ops import array_ops, control_flow_ops, variable_scope
+    from tensorflow.python.ops import array_ops, control_flow_ops, nn, nn_impl, variable_scope
     from tf_keras.src import legacy_tf_layers
 
     sys.modules.setdefault("tf_keras.legacy_tf_layers", legacy_tf_layers)
@@ -21,3 +21,9 @@ def _mend_tf_slim():
     for module, names in moved.items():
         for name in names.split():
             vars(module).setdefault(name, getattr(tf, name))
+
+    def fused_batch_norm(*args, epsilon=0.001, **kwargs):
+        # TensorFlow 1 raised a smaller epsilon to the least that cuDNN took.
+        return nn_impl.fused_batch_norm(*args, epsilon=max(epsilon, 1.001e-5), **kwargs)
+
+    nn.fused_batch_norm = fused_batch_norm

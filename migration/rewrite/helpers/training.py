@@ -26,7 +26,22 @@ def _allow_slots_under_reuse():
 
 def _row_by_row(optimizer):
     """Apply a sparse gradient's repeated rows one by one, as 0.12 did. Today they are summed."""
-    optimizer._apply_sparse_duplicate_indices = optimizer._apply_sparse
+
+    def adagrad(grad, var):
+        # Today's kernel shares the rows among threads, which would race for a repeated one.
+        order = tf.argsort(grad.indices, stable=True)
+        rows, values = tf.gather(grad.indices, order), tf.gather(grad.values, order)
+        squares = tf.square(tf.cast(values, tf.float64))
+        earlier = tf.cumsum(squares, exclusive=True)
+        earlier -= tf.gather(earlier, tf.searchsorted(rows, rows))
+        slot = optimizer.get_slot(var, "accumulator")
+        totals = tf.gather(slot, rows) + tf.cast(earlier + squares, values.dtype)
+        steps = tf.cast(optimizer._learning_rate_tensor, values.dtype) * values / tf.sqrt(totals)
+        with tf.control_dependencies([steps]):
+            return tf.group(tf.scatter_add(slot, rows, values**2), tf.scatter_sub(var, rows, steps))
+
+    is_adagrad = isinstance(optimizer, tf.train.AdagradOptimizer)
+    optimizer._apply_sparse_duplicate_indices = adagrad if is_adagrad else optimizer._apply_sparse
     return optimizer
 
 

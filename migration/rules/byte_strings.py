@@ -1,0 +1,68 @@
+"""Python 2's ordinary string was bytes. Its successor is text, wherever that can be."""
+
+import re
+
+import libcst as cst
+
+from ..analysis.tree import call_of, code_of, with_keyword
+from ..analysis.values import argument_of
+from ..rewrite.context import Context
+from ..rewrite.rule import function_named, method_named, on_node
+
+_CHARACTER_SET = re.compile(r"(?i)[\"'](utf-?_?8|ascii|gbk|gb2312|gb18030|latin-?1)[\"']")
+# A file that mentions one of these may need real bytes, or was written for both Pythons.
+_NEEDS_BYTES = re.compile(
+    r"(?i)hashlib|md5|base64|socket|struct\b|zlib|bytes|[\"'][wa]\+?b\+?[\"']"
+    r"|\bsix\b|version_info|unicode_literals|print_function"
+)
+_TEMPORARY = ("TemporaryFile", "NamedTemporaryFile")
+
+
+def _names_character_set(call: cst.Call) -> bool:
+    """Tell a string's method from an encoder's or a decoder's of the same name."""
+    return bool(call.args and _CHARACTER_SET.fullmatch(code_of(call.args[0].value)))
+
+
+@on_node(cst.Call, when=lambda node: method_named("decode")(node) and _names_character_set(node))
+def decoded_text(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    if not context.plan.is_python2:
+        return updated
+    message = "what was bytes in Python 2 may be text now, which _decoded leaves as it is"
+    context.report(original, "changed", "python2", message)
+    string = cst.ensure_type(updated.func, cst.Attribute).value
+    function = context.spell("inline.decoded")
+    return updated.with_changes(func=function, args=[cst.Arg(string), *updated.args])
+
+
+@on_node(cst.Call, when=lambda node: method_named("encode")(node) and _names_character_set(node))
+def encoded_text(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    if not context.plan.is_python2:
+        return updated
+    is_lossless = len(original.args) == 1 and "8" in code_of(original.args[0].value)[:6]
+    if _NEEDS_BYTES.search(context.code) or not is_lossless:
+        message = "encode() gave an ordinary string in Python 2, and its bytes now equal no text"
+        context.report(original, "check", "python2", message)
+        return updated
+    message = "encode() gave Python 2's ordinary string, so this stays text"
+    context.report(original, "changed", "python2", message)
+    string = cst.ensure_type(updated.func, cst.Attribute).value
+    return call_of(context.spell("inline.decoded"), string, original.args[0].value)
+
+
+@on_node(
+    cst.Call, when=lambda node: method_named(*_TEMPORARY)(node) or function_named(*_TEMPORARY)(node)
+)
+def temporary_text_file(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    reference = context.bindings.references.get(original.func)
+    name = reference.name if reference else code_of(original.func)
+    if not context.plan.is_python2 or name.removeprefix("tempfile.") not in _TEMPORARY:
+        return updated
+    if argument_of(original, 0, "mode") or any(argument.star for argument in original.args):
+        return updated
+    if not re.search(r"print\(.*\bfile=", context.code) or re.search("(?i)pickle", context.code):
+        message = "a temporary file takes only bytes now; pass mode='w+' if it is given text"
+        context.report(original, "check", "python2", message)
+        return updated
+    context.report(original, "changed", "python2", "a file that is printed to must be in text mode")
+    mode = with_keyword(cst.Arg(cst.SimpleString('"w+"')), "mode")
+    return updated.with_changes(args=[*updated.args, mode])

@@ -1,0 +1,70 @@
+"""What old Keras, NumPy and PyYAML let pass, and their successors refuse."""
+
+import pytest
+from tf_optzoo_migration import migrate_source
+
+LAYER = """from keras.layers import Layer
+class Shift(Layer):
+    def build(self, shape):
+        self.bias = {}
+    def call(self, x):
+        return x + self.bias if self.bias else x
+"""
+
+
+@pytest.mark.parametrize("shape", ["shape=(3,)", "(3,)"])
+def test_the_shape_of_the_batch_wins(shape):
+    text = f"from keras.layers import Input\nInput({shape}, batch_shape=(2, 4))\n"
+    assert migrate_source(text, source_version="1.15").text.endswith("(batch_shape=(2, 4))\n")
+
+
+@pytest.mark.parametrize(("sparse", "count"), [(True, 1), (False, 0)])
+def test_a_sparse_input_is_reported(sparse, count):
+    text = f"from keras.layers import Input\nInput((3,), sparse={sparse})\n"
+    findings = migrate_source(text, source_version="1.15").findings
+    assert sum(finding.level == "manual" for finding in findings) == count
+
+
+@pytest.mark.parametrize(("value", "is_weight"), [("self.add_weight('b')", True), ("0.0", False)])
+def test_a_weight_is_true_whatever_it_holds(value, is_weight):
+    ported = migrate_source(LAYER.format(value), source_version="1.15").text
+    assert ("if self.bias is not None else" in ported) == is_weight
+
+
+def test_yaml_gets_a_loader():
+    pytest.importorskip("yaml")
+    names = {}
+    exec(migrate_source("import os, yaml\nsizes = yaml.load('a: [1]')\n").text, names)
+    assert names["sizes"] == {"a": [1]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import yaml\nyaml.load(a, yaml.SafeLoader)\n",
+        "import ruamel.yaml as yaml\nyaml.load(a)\n",
+        "yaml = YAML()\nyaml.load(a)\n",
+    ],
+)
+def test_other_loads_are_left(text):
+    assert migrate_source(text).text == text
+
+
+def test_a_name_given_to_the_base_class_by_position_needs_keras_2():
+    text = (
+        "import tensorflow as tf\nclass Net(tf.keras.Model):\n"
+        "    def __init__(self):\n        super().__init__({}'net')\n"
+    )
+    assert "tf_keras" in migrate_source(text.format("")).packages
+    assert "tf_keras" not in migrate_source(text.format("name=")).packages
+
+
+def test_an_item_is_set_from_a_prediction_of_one_value():
+    text = (
+        "import numpy as np\nfrom keras import backend\ndef fill(model):\n"
+        "    table = np.zeros((2, 1))\n    value = model.predict(0)\n"
+        "    table[0][0] = 2 * value\n    table[1] = value\n    return table.tolist()\n"
+    )
+    ported = migrate_source(text, source_version="1.15").text
+    assert "table[0][0] = np.squeeze(2 * value)\n    table[1] = value\n" in ported
+    assert migrate_source(ported, source_version="1.15").text == ported

@@ -1,0 +1,105 @@
+"""What differs between two runs of one program, and must not count against its port."""
+
+import copy
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from tf_optzoo_migration.cli import main
+from tf_optzoo_migration.command import recorder
+from tf_optzoo_migration.command.comparison import compare
+
+from .running import LEGACY, environment, run_programs
+
+DRAWS = """
+import os, pickle, numpy as np
+from seeding import seed
+words = set("some words that each hash seed orders otherwise".split())
+print(list(words), list(words | {"more"}), isinstance({1}, set), pickle.dumps(words))
+print(np.random.default_rng().random(), seed(), np.random.permutation(5))
+print(os.path.basename(os.getcwd()), (np.arange(40) % 2).argsort()[:6].tolist())
+"""
+EAGER = """
+import tensorflow as tf
+w = tf.Variable([{}, 2.0], name="w")
+for _ in range(3):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(w * w)
+    w.assign_sub({} * tape.gradient(loss, w))
+"""
+
+
+def test_a_program_draws_and_orders_alike_in_every_run(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/a.py").write_text(DRAWS)
+    (tmp_path / "src/seeding.py").write_text("import os\ndef seed(): return os.urandom(8)\n")
+    command = [sys.executable, recorder.__file__, "a.npz", "--directory", "src", "--", "a.py"]
+    first, second = (
+        subprocess.run(
+            command, cwd=tmp_path, env=environment(PYTHONHASHSEED=n), capture_output=True, text=True
+        ).stdout
+        for n in "12"
+    )
+    assert first == second
+    assert " True " in first
+    # The order of the ties is that of NumPy 1.18.
+    assert first.splitlines()[-1] == "src [0, 22, 28, 20, 38, 18]"
+
+
+@pytest.mark.parametrize("folder", ["missing", "..", "/"])
+def test_the_directory_must_lie_in_the_tree(tmp_path, capsys, folder):
+    recording = LEGACY / "verified/session.npz"
+    with pytest.raises(SystemExit):
+        main(["verify", str(recording), str(tmp_path), "--directory", folder, "--", "a.py"])
+    assert "must be a folder within" in capsys.readouterr().err
+
+
+def test_layers_that_are_numbered_from_another_start_are_paired_in_order():
+    old, new = (
+        [recorder.entry(f"{layer}/bias", [0.0], "", trained=True) for layer in layers]
+        for layers in (("dense_1", "dense_2"), ("dense", "dense_1"))
+    )
+    pairs = recorder.paired(old, new)[0]
+    assert [(a["name"], b["name"]) for a, b in pairs] == [
+        ("dense_1/bias", "dense/bias"),
+        ("dense_2/bias", "dense_1/bias"),
+    ]
+
+
+def with_scaled_gradient(recording, factor):
+    changed = copy.deepcopy(recording)
+    for gradient in changed["updates"][0]["gradients"]:
+        gradient["value"] = gradient["value"] * np.float32(factor)
+    return changed
+
+
+def test_a_gradient_is_excused_only_by_as_much_as_a_nudge_moves_it():
+    old = recorder.load(LEGACY / "verified/session.npz")
+    near, far = with_scaled_gradient(old, 1.01), with_scaled_gradient(old, 1.2)
+    assert compare(old, near, 1e-3).may_be_rounding
+    assert not compare(old, near, 1e-3, [near]).is_same
+    excused = compare(old, near, 1e-3, [with_scaled_gradient(old, 1.02)])
+    assert excused.is_same
+    assert "differ by 0.01" in excused.lines[0]
+    assert not compare(old, far, 1e-3, [with_scaled_gradient(old, 2)]).is_same
+
+
+@pytest.mark.slow
+def test_eager_code_is_given_the_originals_weights_and_keeps_its_own_steps(tmp_path):
+    def recording(name, start, rate):
+        given = ["--start", str(tmp_path / "old.npz")] * (name != "old")
+        return (
+            f"import pathlib, sys\npathlib.Path('a.py').write_text({EAGER.format(start, rate)!r})\n"
+            "from tf_optzoo_migration.command import recorder\n"
+            f"sys.argv = {['', str(tmp_path / f'{name}.npz'), *given, '--', 'a.py']}\n"
+            "recorder.main()\n"
+        )
+
+    cases = [("old", 1.0, 0.1), ("moved", 5.0, 0.1), ("faster", 1.0, 0.2)]
+    run_programs({case[0]: recording(*case) for case in cases})
+    old, moved, faster = (recorder.load(tmp_path / f"{case[0]}.npz") for case in cases)
+    assert compare(old, moved, 1e-3).is_same
+    assert moved["replaced"] == ["w"]
+    assert "w after the update" in compare(old, faster, 1e-3).lines[1]
+    assert faster["updates"][1]["losses"][0]["value"] == old["updates"][1]["losses"][0]["value"]
