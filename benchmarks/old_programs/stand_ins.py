@@ -1,0 +1,126 @@
+"""Write stand-ins for the data that the repositories of first_try.json would download.
+
+Usage: python stand_ins.py KIND, in the folder from which the repository is run.
+"""
+
+import gzip
+import json
+import shutil
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+from made_up_data import RANDOM, WORDS, dump, pictures, place, sentences, write
+
+
+def digits(folder: str = "data/mnist") -> None:
+    """Write 70,000 pictures in the format of MNIST, both packed and unpacked."""
+    images = RANDOM.randint(0, 256, (500, 784)) * (RANDOM.rand(500, 784) < 0.2)
+    for part, count in (("train", 60000), ("t10k", 10000)):
+        rows = np.arange(count) % len(images)
+        files = {
+            "images-idx3": (struct.pack(">4i", 2051, count, 28, 28), images.astype("u1")[rows]),
+            "labels-idx1": (struct.pack(">2i", 2049, count), (rows % 10).astype("u1")),
+        }
+        for kind, (header, values) in files.items():
+            path = Path(place(f"{folder}/{part}-{kind}-ubyte"))
+            path.write_bytes(header + values.tobytes())
+            path.with_suffix(".gz").write_bytes(gzip.compress(path.read_bytes(), 1))
+
+
+def translations() -> None:
+    write("data/text", sentences(200))
+    words = ["_GO", "EOS", "UNK", *WORDS]
+    write("data/words.json", [json.dumps({word: index for index, word in enumerate(words)})])
+
+
+def frappe() -> None:
+    shutil.copy("data/frappe/frappe.validation.libfm", "data/frappe/frappe.train.libfm")
+
+
+def named_entities() -> None:
+    shutil.copy("data_path/test_data", "data_path/train_data")
+
+
+def cora() -> None:
+    features = (RANDOM.rand(1600, 20) < 0.3) | np.eye(20, dtype=bool)[0]
+    rows = (" ".join(map(str, [i, *row.astype(int), i % 3])) for i, row in enumerate(features))
+    write("data/cora/cora.content", rows)
+    write("data/cora/cora.cites", (f"{i} {(i * 7 + 3) % 1600}" for i in range(1600)))
+
+
+def clicks() -> None:
+    rows = [" ".join(f"{i}:1" for i in RANDOM.randint(0, 50, 5)) for _ in range(300)]
+    for part in ("tr", "va", "te"):
+        write(f"data/{part}.libsvm", (f"{i % 2} {row}" for i, row in enumerate(rows)))
+
+
+def traffic() -> None:
+    settings = Path("data/model/dcrnn_test_config.yaml").read_text()
+    Path("data/small.yaml").write_text(settings.replace(": 64", ": 4").replace(": 12", ": 2"))
+    for part in ("train", "val", "test"):
+        x, y = RANDOM.uniform(20, 70, (2, 64, 2, 207, 2))
+        np.savez(place(f"data/METR-LA/{part}.npz"), x=x, y=y)
+
+
+def classes_of_pictures() -> None:
+    for part in ("train", "valid", "test"):
+        for label in range(2):
+            pictures(f"dataset/{part}/{label}/%d.jpg", 8, 64, 64, 3)
+
+
+def knowledge_graph() -> None:
+    ratings = RANDOM.randint(0, (20, 30, 2), (600, 3))
+    np.savetxt(place("../data/movie/ratings_final.txt"), ratings, "%d")
+    np.savetxt("../data/movie/kg_final.txt", RANDOM.randint(0, (40, 3, 40), (600, 3)), "%d")
+
+
+def visits() -> None:
+    for part in ("train", "test"):
+        visited = [RANDOM.randint(1, 310, 2 + index % 5).tolist() for index in range(300)]
+        dump(f"../datasets/sample/{part}.txt", (visited, RANDOM.randint(1, 310, 300).tolist()))
+
+
+def digits_above() -> None:
+    digits("../../MNIST_data")
+
+
+def digit_records() -> None:
+    from tensorflow import io, train
+
+    with io.TFRecordWriter(place("data/mnist_train.tfrecord")) as file:
+        for index in range(500):
+            image = io.encode_png(RANDOM.randint(0, 256, (28, 28, 1)).astype("u1")).numpy()
+            example = train.Example()
+            features = example.features.feature
+            features["image/encoded"].bytes_list.value.append(image)
+            features["image/format"].bytes_list.value.append(b"png")
+            features["image/class/label"].int64_list.value.append(index % 10)
+            file.write(example.SerializeToString())
+
+
+def road_speeds() -> None:
+    for name in ("los_adj.csv", "los_speed.csv"):
+        shutil.copy(f"../../data/{name}", place(f"data/{name}"))
+
+
+def small_bert() -> None:
+    """Write the settings of a small model, and a checkpoint that holds one of its weights."""
+    import tensorflow.compat.v1 as tf
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "of", "in", "to", ".", ","]
+    write("small/vocab.txt", words)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+    write("small/config.json", [json.dumps(dict(sizes, vocab_size=11, intermediate_size=16))])
+    write("small/train.txt", Path("data/train.txt").read_text().splitlines()[:2000])
+    with tf.Graph().as_default(), tf.Session() as session:
+        table = tf.Variable(
+            RANDOM.randn(11, 8).astype("f4"), name="bert/embeddings/word_embeddings"
+        )
+        session.run(table.initializer)
+        tf.train.Saver([table]).save(session, "small/model.ckpt", write_meta_graph=False)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
