@@ -32,7 +32,7 @@ def passages(text: np.ndarray, count: int, seed: int) -> tuple[dict[str, np.ndar
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("dtypes", nargs="*", default=["float32", "int4"])
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=60)
     parser.add_argument("--learning-rate", type=float, default=1e-4)
     given, text, model = parser.parse_args(), addresses(), pretrained("float32")
     start, held_out = model.get_weights(), passages(text.test, HELD_OUT, 0)
@@ -41,17 +41,21 @@ def main() -> None:
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, given.steps - warm_up, warmup_target=given.learning_rate, warmup_steps=warm_up
     )
+
+    def held_out_loss() -> float:
+        return model.evaluate(*held_out, batch_size=BATCH, verbose=0, return_dict=True)["loss"]
+
     print("| state | bytes a weight | loss before | after, by seed |\n|---|---|---|---|")
     for dtype in given.dtypes:
         optimizer = tf_optzoo.AdamW(rate, global_clipnorm=1.0, state_dtype=dtype)
         compile_for_fit(model, optimizer)
         model.set_weights(start)
-        losses = [model.evaluate(*held_out, batch_size=BATCH, verbose=0)]
+        losses = [held_out_loss()]
         for data in training:
             model.set_weights(start)
             optimizer.reset()
             model.fit(*data, batch_size=BATCH, shuffle=False, verbose=0)
-            losses.append(model.evaluate(*held_out, batch_size=BATCH, verbose=0))
+            losses.append(held_out_loss())
         size = 2**20 * megabytes(optimizer.variables) / model.count_params()
         after = ", ".join(f"{loss:.4f}" for loss in losses[1:])
         print(f"| {dtype} | {size:.2f} | {losses[0]:.4f} | {after} |", flush=True)

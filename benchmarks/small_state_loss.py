@@ -3,16 +3,17 @@
 KERAS_BACKEND=jax python benchmarks/small_state_loss.py
 
 The model is the transformer of `steps_to_loss.py`, with Keras' own initialization, on the text of
-Python's standard library. All runs have the same settings and seeds.
+Python's standard library. All of AdamW's runs have the same settings and seeds.
 """
 
 import argparse
-from typing import Any
+from typing import Any, Literal
 
+import jax
 import keras
 import numpy as np
 from corpora import python_library
-from trainer import SHARED, Trainer, held_out_loss
+from trainer import SHARED, Trainer, first_weights, held_out_loss
 from training_tasks import SIZES, transformer
 
 import tf_optzoo
@@ -32,6 +33,7 @@ RUNS: dict[str, dict[str, Any]] = {
         "state_dtype": "int8",
     },
 }
+RECIPES: dict[str, Literal["normal", "low"]] = {"recipe": "normal", "recipe, low": "low"}
 
 
 def losses(size: str, options: dict[str, Any], settings: dict[str, float], steps: int) -> list:
@@ -40,6 +42,21 @@ def losses(size: str, options: dict[str, Any], settings: dict[str, float], steps
     keras.config.set_dtype_policy("bfloat16" if "weight_rounding" in options else "float32")
     trainer = Trainer(task, lambda model, rate, groups: tf_optzoo.AdamW(rate, **SHARED, **options))
     return [held_out_loss(task, trainer.train(settings, steps, seed), "test", 16) for seed in SEEDS]
+
+
+def recipe_losses(size: str, memory: Literal["normal", "low"], steps: int) -> list:
+    task, found = transformer(size, python_library(), embedding_limit=0.05), []
+    keras.config.set_dtype_policy("float32")
+    model = task.build_model()
+    model.compile(tf_optzoo.recipe(model, steps, memory=memory), task.loss)
+    for seed in SEEDS:
+        for variable, value in zip(model.weights, first_weights(task, seed), strict=True):
+            variable.assign(np.array(value))
+        model.optimizer.reset()
+        data = task.draw(task.data.training, jax.random.key(seed), steps * task.batch_size)
+        model.fit(*data, batch_size=task.batch_size, verbose=0)
+        found.append(held_out_loss(task, [v.value for v in model.weights], "test", 16))
+    return found
 
 
 if __name__ == "__main__":
@@ -60,8 +77,12 @@ if __name__ == "__main__":
     }
     print("| run | held-out loss, by seed | mean, over float32's |\n|---|---|---|")
     results = {}
-    for name in ["float32", *given.runs] if given.runs else RUNS:
-        results[name] = losses(given.size, RUNS[name], settings, given.steps)
+    for name in ["float32", *given.runs] if given.runs else [*RUNS, *RECIPES]:
+        results[name] = (
+            recipe_losses(given.size, RECIPES[name], given.steps)
+            if name in RECIPES
+            else losses(given.size, RUNS[name], settings, given.steps)
+        )
         by_seed = ", ".join(f"{loss:.4f}" for loss in results[name])
         change = np.mean(results[name]) / np.mean(results["float32"]) - 1
         print(f"| {name} | {by_seed} | {change:+.2%} |", flush=True)

@@ -80,15 +80,19 @@ def test_small_state_moves_each_part_as_far_as_float32(make):
             assert own_largest[i] <= 3 * largest[i], (dtype, name)
     optimizer = make(state_dtype="int4")
     four_distances, four_largest = run(optimizer)
-    factored = make(factored=True)
     if not any(entry.storage.has_matrix_codes for entry in entries_of(optimizer)):
         np.testing.assert_array_equal(four_distances, own_distances)  # It is int8 throughout.
         return
-    factored_distances, factored_largest = run(factored)
+    factored_distances, factored_largest = run(make(factored=True))
+    table = slice(len(BANDS))
     for i, name in enumerate([*BANDS, "low rank"]):
-        # Factors cannot see that a band is small in all but a column, so those move less far.
-        least = 0.65 if name in ("heavy tails", "rare rows", "low rank") else 0
-        assert least < factored_distances[i] / distances[i] < 1.5, name
-        assert max(four_largest[i], factored_largest[i]) <= 4 * largest[i], name
-        error = abs(four_distances[i] - factored_distances[i])
-        assert error < (0.5 if name == "low rank" else 0.15) * distances[i], name
+        if name in ("heavy tails", "rare rows", "low rank"):
+            assert factored_distances[i] == pytest.approx(distances[i], rel=0.35), name
+            assert four_distances[i] == pytest.approx(factored_distances[i], rel=0.15), name
+            assert max(four_largest[i], factored_largest[i]) <= 4 * largest[i], name
+        else:
+            # Factors cannot see that a band is small in all but one column. Such weights move less
+            # far, and their noise is bounded only by the table's ordinary steps.
+            assert factored_distances[i] <= 1.35 * distances[i], name
+            assert four_distances[i] <= 1.35 * distances[i] + 0.15 * distances[table].max(), name
+            assert max(four_largest[i], factored_largest[i]) <= 1.5 * largest[table].max(), name

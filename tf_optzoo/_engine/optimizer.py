@@ -122,7 +122,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             in Adafactor, which takes almost no memory and changes the steps. Defaults to `False`.
         accumulation_dtype: The type in which `gradient_accumulation_steps` adds gradients up:
             `"float32"`, `"bfloat16"` or `"int8"`. The small ones round without bias, and add noise
-            of a few percent at most to the sum. Defaults to `"float32"`.
+            to the sum, which for int8 is several percent. Defaults to `"float32"`.
         weight_rounding: How a bfloat16 or float16 weight takes a step that is finer than its
             resolution. `"stochastic"` rounds up or down at random, so the step counts on average.
             `"kahan"` keeps the remainder, for 2 more bytes a weight. `"nearest"` loses the step.

@@ -68,7 +68,12 @@ class Prodigy(DecaysInRule, Optimizer):
     safeguard_warmup: bool = False
 
     def slots(self, shape: Shape, layer_adaptation: bool) -> dict[str, Slot]:
-        return MOMENTS | {"gradient_sum": Slot(), "origin": Slot(full_precision=True)}
+        # Not factorable: its large rate would magnify the noise of a momentum in four bits.
+        return MOMENTS | {
+            "second_moment": Slot(nonnegative=True),
+            "gradient_sum": Slot(),
+            "origin": Slot(full_precision=True),
+        }
 
     def whole_model_state(self) -> dict[str, Slot]:
         return {"d": Slot(self.initial_d), "numerator": Slot()}

@@ -67,6 +67,7 @@ def to_grid(x: Tensor, step: Tensor, threshold: Tensor) -> Tensor:
     A threshold of 0.5 gives the nearest. A cast would not do, since XLA may leave it out.
     """
     # `step` is a power of two. XLA would store a quotient, sooner than work it out again.
-    steps = x * Backend.bitcast(_TWICE_THE_BITS_OF_ONE - Backend.bitcast(step, "int32"), "float32")
+    inverse = _word(_TWICE_THE_BITS_OF_ONE) - Backend.bitcast(step, Backend.word_dtype)
+    steps = x * Backend.bitcast(inverse, "float32")
     below = ops.floor(steps)
     return (below + ops.cast(steps - below > threshold, "float32")) * step

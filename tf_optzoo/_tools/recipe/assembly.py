@@ -84,10 +84,9 @@ def _assembled(
 ) -> Muon:
     parts, constants = parts_of(model, pretrained), Constants()
     alike: dict[Treatment, list[Variable]] = {}
-    for part, treatment in zip(parts, treatments(parts, updates, constants), strict=True):
-        if is_low and math.prod(part.variable.shape) >= SMALLEST_CODED:
-            # Muon's momentum would stay in float32.
-            treatment = Treatment(treatment.learning_rate, treatment.weight_decay, takes_muon=False)
+    # Muon's momentum would stay in float32.
+    given = treatments(parts, updates, constants, SMALLEST_CODED - 1 if is_low else math.inf)
+    for part, treatment in zip(parts, given, strict=True):
         alike.setdefault(treatment, []).append(part.variable)
     # The optimizer's own rate, which logs show, is that of the most weights.
     peak = max(alike, key=lambda own: _size(alike[own])).learning_rate

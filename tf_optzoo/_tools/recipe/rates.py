@@ -39,6 +39,7 @@ class Constants:
     beta_2: float = 0.99
     pretrained: float = 0.5
     lora: float = 10.0
+    adam_matrix: float = 0.3
 
 
 class Treatment(NamedTuple):
@@ -54,7 +55,9 @@ def schedule(peak: float, updates: int, constants: Constants) -> WarmupStableDec
     return WarmupStableDecay(peak, warm_up, hold, updates - warm_up - hold)
 
 
-def treatments(parts: Sequence[Part], updates: int, constants: Constants) -> list[Treatment]:
+def treatments(
+    parts: Sequence[Part], updates: int, constants: Constants, largest_for_muon: float = math.inf
+) -> list[Treatment]:
     length = (_UPDATES / max(updates, _FEWEST_UPDATES)) ** constants.length_power
     # Adam moves each weight by about its rate, so this fixes the length of the whole step.
     gentle = constants.pretrained / math.sqrt(_matrix_weights(parts))
@@ -65,8 +68,11 @@ def treatments(parts: Sequence[Part], updates: int, constants: Constants) -> lis
         if part.is_pretrained:
             return Treatment(length * gentle, 0.0, False)
         rate = length * _from_scratch(part, constants)
+        takes_muon = part.role == "matrix" and math.prod(part.variable.shape) <= largest_for_muon
+        if part.role == "matrix" and not takes_muon:
+            rate *= constants.adam_matrix
         decay = _shrinkage(part, constants) / (rate * max(updates, _FEWEST_UPDATES))
-        return Treatment(rate, decay, part.role == "matrix")
+        return Treatment(rate, decay, takes_muon)
 
     return [treatment(part) for part in parts]
 
