@@ -176,7 +176,9 @@ def lost_method(context: Context, original: cst.Call, updated: cst.Call) -> cst.
 @on_node(cst.Call, when=method_named("load", "load_all"), trigger=r"\byaml\.load(_all)?\(")
 def yaml_loader(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     owner = cst.ensure_type(original.func, cst.Attribute).value
-    if code_of(owner) != "yaml" or len(original.args) != 1 or original.args[0].star:
+    if not isinstance(owner, cst.Name) or owner.value != "yaml":
+        return updated
+    if len(original.args) != 1 or original.args[0].star:
         return updated
     made = [assignment.node for assignment in context.tree.assignments(owner)]
     if not made or not all(re.search(r"^import (.*, *)?yaml\b(?!\.)", code_of(n)) for n in made):
