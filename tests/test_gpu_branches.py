@@ -93,6 +93,9 @@ def test_nor_does_anything_large_on_replicas(row, mirrored):
 
 ALGORITHMS = {name: TABLE[name] for name in NATIVE} | {
     "KLShampoo": zoo.KLShampoo,
+    "int4": functools.partial(
+        zoo.AdamW, state_dtype="int4", gradient_accumulation_steps=2, accumulation_dtype="int8"
+    ),
     "nuclear": functools.partial(zoo.ConditionalGradient, 0.5, ord="nuclear"),
 }
 

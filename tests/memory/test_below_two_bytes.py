@@ -1,5 +1,8 @@
 """int4 state, factored second moments and small accumulators, on any backend."""
 
+import gc
+import weakref
+
 import keras
 import numpy as np
 import pytest
@@ -174,6 +177,37 @@ def test_slabs_of_rows_give_the_whole_update(name, monkeypatch):
     for key, x in expected.items():
         # The means are added in another order, which may tip a few roundings.
         assert np.mean(np.isclose(actual[key], x, 1e-3, 1e-7)) > 0.99, key
+
+
+@pytest.mark.skipif(keras.backend.backend() != "jax", reason="JAX tells what XLA has planned")
+@pytest.mark.parametrize("dtype", ["int8", "int4"])
+def test_an_update_under_xla_holds_no_array_of_the_weight_s_size(dtype):
+    import jax
+
+    weight, optimizer = zeros((2003, 1024)), zoo.AdamW(state_dtype=dtype, global_clipnorm=1.0)
+    optimizer.build([weight])
+
+    def update(state, gradients):
+        return optimizer.stateless_apply(state[1], gradients, state[0])
+
+    state = [weight.value], [variable.value for variable in optimizer.variables]
+    compiled = jax.jit(update, donate_argnums=0).lower(state, [weight.value]).compile()
+    assert compiled.memory_analysis().temp_size_in_bytes < 0.9 * 2003 * 1024
+
+
+@pytest.mark.skipif(keras.backend.backend() != "torch", reason="the others compile the update")
+def test_an_update_in_slabs_keeps_no_gradient_until_a_collection(monkeypatch):
+    monkeypatch.setattr(Backend, "slab_size", 1024)
+    weight, optimizer = zeros((64, 128)), zoo.AdamW(state_dtype="int4", global_clipnorm=1.0)
+    gradient = ops.ones((64, 128))
+    reference = weakref.ref(gradient)
+    gc.disable()
+    try:
+        optimizer.apply([gradient], [weight])
+        del gradient
+        assert reference() is None
+    finally:
+        gc.enable()
 
 
 def test_the_summary_says_what_is_not_int4():

@@ -46,6 +46,18 @@ def test_random_bits_agree_however_the_state_is_divided(mirrored, compile_step):
     assert_identical_replicas(mirrored, trained)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shard_state", [False, True])
+def test_int4_on_replicas_equals_one_device(mirrored, shard_state):
+    make = functools.partial(
+        zoo.AdamW, 0.01, state_dtype="int4", accumulation_dtype="int8", **OPTIONS
+    )
+    expected = descend(ONE_DEVICE, *built(ONE_DEVICE, make), range(4))
+    optimizer, trained = built(mirrored, lambda: make(shard_state=shard_state))
+    assert_close(descend(mirrored, optimizer, trained, range(4)), expected)
+    assert_identical_replicas(mirrored, trained)
+
+
 def by_device(optimizer):
     sizes = collections.Counter()
     for variable in optimizer.variables:

@@ -102,8 +102,8 @@ class Operands:
                 own_seed = seed_of(seed, self.scalars.gate["calls"])  # Each batch rounds anew.
             common = (parts, plan.dtype, own_seed, first_row)
             if isinstance(code, MatrixCode):
-                if_moved = functools.partial(self.where, "moves")
-                refs[name] = CodedMatrix(name, code, *common, self._slab, if_moved)
+                moves = None if seed is None else self.scalars.gate.get("moves")
+                refs[name] = CodedMatrix(name, code, *common, self._slab, moves)
             else:
                 refs[name] = Coded(name, code, *common)
         # Blocks write in this order, and the weight's formula is the longest.

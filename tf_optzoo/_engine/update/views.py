@@ -1,6 +1,6 @@
 """Refs that stand between a kernel and its variables, so that a rule sees plain float tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from keras import ops
@@ -71,7 +71,7 @@ class Coded:
 
 @dataclass(frozen=True)
 class CodedMatrix(Ref):
-    """A slot with a `MatrixCode`. Encoding is not exact, so it is written only `if_moved`."""
+    """A slot with a `MatrixCode`. Encoding is not exact, so it stays unless the weight `moves`."""
 
     name: str
     code: MatrixCode
@@ -80,7 +80,7 @@ class CodedMatrix(Ref):
     seed: Tensor
     first_row: Tensor
     slab: Slab | None
-    if_moved: Callable[[Tensor, Tensor], Tensor]
+    moves: Tensor | None
 
     def read(self) -> Tensor:
         return self.code.decode([part.read() for part in self.parts], self.dtype)
@@ -95,7 +95,7 @@ class CodedMatrix(Ref):
         is_exact = isinstance(self.code, Factored)
         threshold = None if is_exact else _thresholds(self, tuple(value.shape))
         for part, new in zip(self.parts, self.code.encode(value, threshold, columns), strict=True):
-            part.write(self.if_moved(new, part.read()))
+            part.write(new if self.moves is None else ops.where(self.moves, new, part.read()))
 
 
 def _thresholds(ref: Coded | CodedMatrix, shape: Shape) -> Tensor:
