@@ -26,4 +26,6 @@ def _mend_tf_slim():
         # TensorFlow 1 raised a smaller epsilon to the least that cuDNN took.
         return nn_impl.fused_batch_norm(*args, epsilon=max(epsilon, 1.001e-5), **kwargs)
 
-    nn.fused_batch_norm = fused_batch_norm
+    # slim calls the first, and the layer of tf_keras that it often defers to calls the second.
+    for module in (nn, sys.modules["tensorflow.compat.v2"].compat.v1.nn):
+        module.fused_batch_norm = fused_batch_norm
