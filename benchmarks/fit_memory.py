@@ -129,16 +129,16 @@ def measure_torchao(name: str) -> dict[str, float]:
     import torchao.optim
 
     model = pretrained(name)
-    optimizer = getattr(torchao.optim, name)(model.parameters(), RATE)
+    optimizer = getattr(torchao.optim, name)([v.value for v in model.trainable_variables], RATE)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
     def train(steps: int) -> None:
         for _ in range(steps):
             inputs, targets = batches(1)
-            model.zero_grad()
+            optimizer.zero_grad()
             loss(targets, model(inputs, training=True)).backward()
             optimizer.step()
-        model.zero_grad()
+        optimizer.zero_grad()
 
     def state() -> float:
         tensors = [x for own in optimizer.state.values() for x in own.values()]
