@@ -75,7 +75,7 @@ def prepare(case: Case, checkout: Path, python: Path, old: Path) -> str:
     shutil.rmtree(old.parent, ignore_errors=True)
     shutil.copytree(checkout, old)
     if case.data:
-        maker = [sys.executable, HERE / "stand_ins.py", case.data]
+        maker = [sys.executable, str(HERE / "stand_ins.py"), case.data]
         subprocess.run(maker, cwd=old / case.folder, check=True)
     copy, log = shutil.copytree(old, old.with_name("scratch")), old.with_name("record.log")
     record = [python, recorder.__file__, old.with_suffix(".npz"), "--directory", case.folder]
