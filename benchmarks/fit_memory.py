@@ -57,6 +57,12 @@ def megabytes(arrays: Iterable[Any]) -> float:
     return sum(math.prod(x.shape) * np.dtype(x.dtype).itemsize for x in arrays) / 2**20
 
 
+def torchao_state_bytes(optimizer: Any) -> int:
+    tensors = [x for own in optimizer.state.values() for x in own.values()]
+    parts = ([x.codes, x.scale] if hasattr(x, "codes") else [x] for x in tensors)
+    return sum(part.nbytes for own in parts for part in own)
+
+
 def batches(count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """`count` batches of one sequence. Which tokens they are makes no difference to memory."""
     tokens = np.random.default_rng(0).integers(0, 50_000, (count, LENGTH + 1), "int32")
@@ -140,12 +146,7 @@ def measure_torchao(name: str) -> dict[str, float]:
             optimizer.step()
         optimizer.zero_grad()
 
-    def state() -> float:
-        tensors = [x for own in optimizer.state.values() for x in own.values()]
-        parts = ([x.codes, x.scale] if hasattr(x, "codes") else [x] for x in tensors)
-        return sum(part.nbytes for own in parts for part in own) / 2**20
-
-    return measure_steps(train, state, model)
+    return measure_steps(train, lambda: torchao_state_bytes(optimizer) / 2**20, model)
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ import keras
 import measures
 import numpy as np
 from contenders import Update
+from fit_memory import torchao_state_bytes
 from shapes import Shapes, large_transformer, transformer
 
 SETTINGS: dict[str, dict[str, Any]] = {
@@ -62,9 +63,7 @@ def state_bytes(name: str, shapes: Shapes) -> int:
     if name == "torchao 8-bit":
         update, optimizer = contenders.eight_bit_adamw(shapes)
         update()
-        tensors = [x for state in optimizer.state.values() for x in state.values()]
-        parts = ([x.codes, x.scale] if hasattr(x, "codes") else [x] for x in tensors)
-        return sum(part.nbytes for own in parts for part in own)
+        return torchao_state_bytes(optimizer)
     own = SETTINGS.get(name, {})
     optimizer = contenders.make_optimizer(
         "Keras" if name == "Keras" else "tf_optzoo", "AdamW", **own

@@ -54,6 +54,15 @@ def save(model, folder):
     (folder / "model.pickle").write_bytes(pickle.dumps(model))
 
 
+def load_into(model, folder, kind):
+    """Load the `"weights"` or the `"checkpoint"` that `save` wrote."""
+    if kind == "weights":
+        model.load_weights(folder / "model.weights.h5")
+    else:
+        checkpoint = tf.train.Checkpoint(model=model, optimizer=model.optimizer)
+        checkpoint.read(str(folder / "checkpoint")).expect_partial()
+
+
 def second_half(name, folder, kind):
     options = {}
     if kind == "keras":
@@ -62,11 +71,8 @@ def second_half(name, folder, kind):
         model = pickle.loads((folder / "model.pickle").read_bytes())
     else:
         model = compiled(name)
-    if kind == "weights":
-        model.load_weights(folder / "model.weights.h5")
-    elif kind == "checkpoint":
-        checkpoint = tf.train.Checkpoint(model=model, optimizer=model.optimizer)
-        checkpoint.read(str(folder / "checkpoint")).expect_partial()
+    if kind in ("weights", "checkpoint"):
+        load_into(model, folder, kind)
     elif kind == "backup":
         options = {"epochs": 2, "callbacks": [keras.callbacks.BackupAndRestore(folder / "backup")]}
     fit(model, 5, start=5, **options)

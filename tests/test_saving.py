@@ -17,7 +17,7 @@ from packaging.version import Version
 
 import tf_optzoo as zoo
 from tests.replicas import outcome
-from tests.resuming import FORMATS, first_half, save, second_half
+from tests.resuming import FORMATS, first_half, load_into, save, second_half
 from tests.support import (
     ROOT,
     assert_close,
@@ -386,11 +386,7 @@ def test_state_loads_after_options_were_turned_on(tmp_path, kind, built):
     save(first, tmp_path)
     if built:
         second.optimizer.build(second.trainable_variables)
-    if kind == "weights":
-        second.load_weights(tmp_path / "model.weights.h5")
-    else:
-        checkpoint = tf.train.Checkpoint(model=second, optimizer=second.optimizer)
-        checkpoint.read(str(tmp_path / "checkpoint")).expect_partial()
+    load_into(second, tmp_path, kind)
     second.optimizer.build(second.trainable_variables)
     assert_close(evaluated(second.optimizer, second.weights), values(first.weights), 0)
     (batch,) = batches(1, start=2)

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 import tf_optzoo as zoo
-from tests.resuming import save
+from tests.resuming import load_into, save
 from tests.support import values
 
 RUNS = {
@@ -46,11 +45,7 @@ def loaded(folder, kind, **options):
         return pickle.loads((folder / "model.pickle").read_bytes())
     model = compiled(**options)
     model.optimizer.build(model.trainable_variables)
-    if kind == "weights":
-        model.load_weights(folder / "model.weights.h5")
-    else:
-        checkpoint = tf.train.Checkpoint(model=model, optimizer=model.optimizer)
-        checkpoint.read(str(folder / "checkpoint")).expect_partial()
+    load_into(model, folder, kind)
     return model
 
 

@@ -1,5 +1,6 @@
 """Saving and loading one optimizer, before or after it is built."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -136,7 +137,8 @@ class Saver:
     # Loading.
 
     def load_header(self, arrays: Arrays, restore_deferred: RestoreDeferred) -> None:
-        self.load(Checkpoint(arrays, restore_deferred, self.checkpoint_variables))
+        variables = functools.cache(self.checkpoint_variables)  # First asked for after the build.
+        self.load(Checkpoint(arrays, restore_deferred, variables))
 
     def load(self, source: Source) -> None:
         """Restore the state. If there are no variables for it yet, it waits for `finish`."""

@@ -13,6 +13,7 @@ from keras import ops
 
 from ..backends.active import Backend
 from ..backends.plain import Cell, surely
+from ..formulas import norm
 from ..state.codes import Blockwise, HalfPrecision
 from ..state.ledger import Entry
 from ..state.matrix_codes import MatrixCode
@@ -97,14 +98,9 @@ def measure(operands: Operands, body: Callable[..., Tensors], *constants: Hashab
         return slabs.run(Slab(start), size, slabs.cut(slabs.arrays, start, size))[1]
 
     def add(start: Tensor, size: int, totals: Tensors) -> Tensors:
-        return {name: _hypotenuse(totals[name], x) for name, x in on(start, size).items()}
+        return {name: norm(ops.stack([totals[name], x])) for name, x in on(start, size).items()}
 
     return slabs.fold(add, {name: ops.zeros_like(x) for name, x in on(0, 1).items()})
-
-
-def _hypotenuse(one: Tensor, other: Tensor) -> Tensor:
-    scale = ops.clip(ops.maximum(one, other), 1e-30, 1e30)
-    return scale * ops.sqrt(ops.square(one / scale) + ops.square(other / scale))
 
 
 class _Slabs:
