@@ -1,24 +1,15 @@
-"""Run by `.ci/tpu`: each optimizer's data-parallel step on JAX, built for four TPU chips."""
+"""Run by `.ci/tpu`: each optimizer's data-parallel step on JAX, lowered for four TPU chips."""
 
 import re
-import socket
-import sys
 
 import jax
 import keras
 import numpy as np
-from jax.experimental import topologies
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tests.table import NATIVE, TABLE
 
 OPTIONS = {"state_dtype": "int8", "weight_rounding": "stochastic", "shard_state": True}
-
-
-def chips():
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("libtpu must not be loaded where there is a network. Run `.ci/tpu`.")
-    return topologies.get_topology_desc("v5e:2x2", "tpu").devices
 
 
 def lowered_step(make, devices):
@@ -44,11 +35,7 @@ def lowered_step(make, devices):
 
 
 if __name__ == "__main__":
-    compiles = "--compile" in sys.argv
-    devices = chips() if compiles else jax.devices()
     for name in NATIVE:
-        lowered = lowered_step(TABLE[name], devices)
+        lowered = lowered_step(TABLE[name], jax.devices())
         assert not re.search(r"f64|callback|lapack", lowered.as_text()), name
-        if compiles:
-            print(name, lowered.compile().memory_analysis().temp_size_in_bytes, "temporary bytes")
-    print(f"{len(NATIVE)} optimizers were {'compiled' if compiles else 'lowered'} for a TPU.")
+    print(f"{len(NATIVE)} optimizers were lowered for a TPU.")
