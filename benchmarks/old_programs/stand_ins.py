@@ -122,5 +122,41 @@ def small_bert() -> None:
         tf.train.Saver([table]).save(session, "small/model.ckpt", write_meta_graph=False)
 
 
+def prices() -> None:
+    closes = 100 * np.exp(np.cumsum(RANDOM.randn(600) / 100))
+    write("data/SP500.csv", ["Close", *map(str, closes)])
+
+
+def paired_pictures() -> None:
+    pictures("data/pairs/%d.png", 4, 64, 128, 3)
+
+
+def purchases() -> None:
+    rows = [RANDOM.permutation(150)[:12] for _ in range(60)]
+    for part, columns in (("train", slice(9)), ("test", slice(9, 12))):
+        lines = (" ".join(map(str, [user, *row[columns]])) for user, row in enumerate(rows))
+        write(f"../Data/small/{part}.txt", lines)
+
+
+def road_sensors() -> None:
+    distances = np.triu(RANDOM.uniform(500, 4000, (8, 8)), 1)
+    np.savetxt(place("dataset/PeMSD7_W_8.csv"), distances + distances.T, "%.1f", ",")
+    np.savetxt("dataset/PeMSD7_V_8.csv", RANDOM.uniform(20, 70, (44 * 288, 8)), "%.1f", ",")
+
+
+def token_records() -> None:
+    from tensorflow import io, train
+
+    # Equal files, as a folder is listed in any order.
+    rows = [RANDOM.randint(1, 50, 8 + index % 5).tolist() for index in range(64)]
+    for part in range(2):
+        with io.TFRecordWriter(place(f"data/tf_records/{part}.tfrecord")) as file:
+            for row in rows:
+                example = train.Example()
+                example.features.feature["inputs"].int64_list.value.extend(row[:-1])
+                example.features.feature["targets"].int64_list.value.extend(row[1:])
+                file.write(example.SerializeToString())
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
