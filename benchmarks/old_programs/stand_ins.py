@@ -158,5 +158,45 @@ def token_records() -> None:
                 file.write(example.SerializeToString())
 
 
+def social_graph() -> None:
+    nodes = [{"id": i, "val": i % 10 == 8, "test": i % 10 == 9} for i in range(200)]
+    links = [{"source": i, "target": (i + step) % 200} for i in range(200) for step in (1, 3, 17)]
+    graph = {"directed": False, "multigraph": False, "graph": {}, "nodes": nodes, "links": links}
+    write("data/small-G.json", [json.dumps(graph)])
+    write("data/small-id_map.json", [json.dumps({i: i for i in range(200)})])
+    write("data/small-class_map.json", [json.dumps({i: i % 3 for i in range(200)})])
+    np.save("data/small-feats.npy", RANDOM.randn(200, 10))
+
+
+def triples() -> None:
+    write("../data/FB15k/entity2id.txt", (f"e{i}\t{i}" for i in range(50)))
+    write("../data/FB15k/relation2id.txt", (f"r{i}\t{i}" for i in range(4)))
+    for part, count in (("train", 300), ("valid", 20), ("test", 20)):
+        rows = RANDOM.randint(0, (50, 50, 4), (count, 3))
+        write(f"../data/FB15k/{part}.txt", (f"e{a}\te{b}\tr{c}" for a, b, c in rows))
+
+
+def portraits() -> None:
+    for person in range(4):
+        pictures(f"data/people/{person}/%d.png", 8, 64, 64, 3)
+
+
+def parallel_text() -> None:
+    for name, count in (("data/en2de.s2s.txt", 320), ("data/en2de.s2s.valid.txt", 64)):
+        write(name, map("\t".join, zip(sentences(count), sentences(count), strict=True)))
+
+
+def two_domains() -> None:
+    for part in ("trainA", "trainB", "testA", "testB"):
+        pictures(f"datasets/horse2zebra/{part}/%d.jpg", 4, 40, 40, 3)
+
+
+def criteo() -> None:
+    labels, counts = RANDOM.randint(0, 2, (6000, 1)), RANDOM.randint(0, 100, (6000, 13))
+    categories = RANDOM.choice(WORDS, (6000, 26))
+    rows = np.c_[labels.astype(str), counts.astype(str), categories]
+    write("../dataset/Criteo/train.txt", map("\t".join, rows))
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
