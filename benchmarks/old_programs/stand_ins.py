@@ -5,6 +5,7 @@ Usage: python stand_ins.py KIND, in the folder from which the repository is run.
 
 import gzip
 import json
+import re
 import shutil
 import struct
 import sys
@@ -196,6 +197,51 @@ def criteo() -> None:
     categories = RANDOM.choice(WORDS, (6000, 26))
     rows = np.c_[labels.astype(str), counts.astype(str), categories]
     write("../dataset/Criteo/train.txt", map("\t".join, rows))
+
+
+def patients() -> None:
+    np.save(place("data/patients.npy"), (RANDOM.rand(1000, 30) < 0.2).astype("f4"))
+
+
+def shopping_sessions() -> None:
+    for part, count in (("train", 1500), ("valid", 300), ("test", 300)):
+        rows = (f"{i // 5}\t{RANDOM.randint(40)}\t{i}" for i in range(count))
+        write(f"data/{part}.tsv", ["SessionId\tItemId\tTimestamp", *rows])
+
+
+def digits_in_data() -> None:
+    digits("Data")
+
+
+def few_buckets() -> None:
+    """Shrink the tables and layers in the settings, as the repository has no flags for them."""
+    for name, pattern, size in (
+        ("feature", r"(parameter: )\d{4,}", "100"),
+        ("cross_feature", r"(  hash_bucket_size: )[\d.]+", "0.1"),
+        ("model", r"(dnn_hidden_units: )\[.*\]", "[32,16]"),
+    ):
+        path = Path(f"../conf/{name}.yaml")
+        path.write_text(re.sub(pattern, rf"\g<1>{size}", path.read_text()))
+
+
+def dates() -> None:
+    days = RANDOM.randint((1950, 1, 1), (2020, 13, 29), (200, 3))
+    for part in ("training", "validation"):
+        write(f"data/{part}.csv", (f"{d}/{m}/{y},{y}-{m:02}-{d:02}" for y, m, d in days))
+    symbols = {symbol: i for i, symbol in enumerate([*"0123456789/-", "<unk>", "<eot>"])}
+    for side in ("human", "machine"):
+        write(f"data/{side}_vocab.json", [json.dumps(symbols)])
+
+
+def heartbeats() -> None:
+    settings = json.loads(Path("examples/cinc17/config.json").read_text())
+    sizes = {"conv_num_filters_start": 2, "conv_filter_length": 4, "batch_size": 4}
+    write("data/small.json", [json.dumps(settings | sizes)])
+    records = [{"ecg": f"data/{i}.npy", "labels": ["ANO~"[i % 4]] * 2} for i in range(32)]
+    for index in range(32):
+        np.save(f"data/{index}.npy", RANDOM.randint(-500, 500, 512).astype("i2"))
+    for part in ("train", "dev"):
+        write(settings[part], map(json.dumps, records))
 
 
 if __name__ == "__main__":
