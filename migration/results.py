@@ -33,6 +33,7 @@ Code = Literal[
     "needs-graph",
     "numbers-changed",
     "old-checkpoint",
+    "old-keras",
     "pickle",
     "private-method",
     "python2",

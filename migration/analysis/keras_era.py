@@ -11,13 +11,21 @@ from .names import Names, Reference
 # Standalone Keras lost these when it became tf.keras, and ran on a graph until then.
 _GRAPH_ERA_NAME = re.compile(
     r"keras\.(backend\.(tensorflow_backend|[gs]et_session|gradients|placeholder|(set_)?image_dim_ordering)"
-    r"|engine\.topology|layers\.Merge|initializations|objectives|utils\.multi_gpu_model)\b"
+    r"|legacy|engine\.topology|layers\.Merge|initializations|objectives|utils\.multi_gpu_model)\b"
 )
 _KERAS1_METHOD_KEYWORDS = {"nb_epoch", "samples_per_epoch", "nb_val_samples", "show_accuracy"}
 _KERAS2_METHOD_KEYWORDS = {"workers", "use_multiprocessing", "max_queue_size", "sample_weight_mode"}
 _KERAS2_METHOD = re.compile(r"(fit|predict|evaluate)_generator|predict_classes|add_metric")
 _GRAPH_ERA_METHOD = re.compile(r"get_updates|_make_(predict|train|test)_function")
 _TRAINING_FLAG = re.compile(r"(is_)?train(ing)?|True|False")
+# Each fails in Keras 3, or trains otherwise, if its owner is Keras'. The text cannot show that.
+_LIKELY_KERAS2 = re.compile(
+    r"\.(reset_states|compiled_loss|_decayed_lr|get_initial_state|add_variable)\("
+    r"|\w*shape\.as_list\(|(model|vae)\.add_loss\(|opt\w*\.minimize\(|Reduction\.AUTO\b"
+    r"|\bname *= *f?[\"'][^\"'\n]*/|\bInput\((shape *= *)?\(?(\d+|\w+_(dim|size|len))\)"
+    r"|\bself\.\w+ *= *tf\.Variable\(|\(tf\.Module\)|\.watch\(.*trainable_"
+    r"|\.build\((input_shape *= *)?[(\[]|\((\w+\.)*LearningRateSchedule\):"
+)
 _SUFFIXES = {"save_weights": (".weights.h5",), "save": (".keras", ".h5", ".hdf5")}
 
 
@@ -38,6 +46,7 @@ class KerasUse:
     needs_keras3: bool = False
     has_old_optimizer: bool = False  # which alone can be ported to Keras 3
     has_subclass: bool = False
+    has_sgd: bool = False
     has_addons_optimizer: bool = False
 
 
@@ -65,7 +74,9 @@ class _Reader:
     def _name(self, node: ast.expr) -> str:
         return self._references[node].name if node in self._references else ""
 
-    def _sign(self, node: ast.expr | ast.alias, text: str, is_graph_era: bool = False) -> None:
+    def _sign(
+        self, node: ast.expr | ast.stmt | ast.alias, text: str, is_graph_era: bool = False
+    ) -> None:
         if not self._names.is_guarded(node.lineno):
             self.use.signs.append(Sign(node.lineno, node.col_offset + 1, text, is_graph_era))
 
@@ -78,6 +89,7 @@ class _Reader:
         is_bundled = plain != name
         self.use.is_used = True
         self.use.is_standalone |= not is_bundled
+        self.use.has_sgd |= plain.lower().endswith(".sgd")
         self.use.has_old_optimizer |= ".optimizers.legacy" in plain
         if keras.in_keras3(plain, is_bundled) and ".layers.experimental" in plain:
             if not self._names.is_guarded(node.lineno):
@@ -126,6 +138,8 @@ class _Reader:
             self._sign(call, method, is_graph_era=True)
         elif _KERAS2_METHOD.fullmatch(method):
             self._sign(call, method)
+        elif method == "add_weight" and isinstance(first, ast.Tuple) and self.use.is_standalone:
+            self._sign(call, "add_weight with the shape first", is_graph_era=True)
         elif method == "add_weight" and first and self._ending(first) is not None:
             self._sign(call, "add_weight with the name first")
         elif method in _SUFFIXES and (method != "save" or "model" in ast.unparse(function.value)):
@@ -239,12 +253,18 @@ class _Reader:
             elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
                 self._values[target.id] = node.value
                 (own.add if self._is_symbolic(node.value, own) else own.discard)(target.id)
+            elif isinstance(node, ast.Attribute) and self.use.is_standalone:
+                is_set = isinstance(node.ctx, ast.Store) and node.attr == "trainable_weights"
+                if is_set or node.attr in ("_keras_shape", "metrics_tensors"):
+                    self._sign(node, node.attr, is_graph_era=True)
             elif isinstance(node, ast.ClassDef):
                 bases = (keras.plain_name(self._name(base)) for base in node.bases)
                 self.use.has_subclass |= any(base and ".optimizers" not in base for base in bases)
                 self._read_constructor(node)
             elif isinstance(node, ast.FunctionDef | ast.Lambda):
                 inner.append(node)
+                if getattr(node, "name", "") == "get_updates" and self.use.is_standalone:
+                    self._sign(node, "get_updates", is_graph_era=True)
         for function in inner:
             self.read_body(function, own - _bound_in(function) if own else own)
 
@@ -275,5 +295,8 @@ def keras_use(
     if reader.use.is_used or re.search(r"\.fit|_generator\(|save_weights|predict_classes", text):
         reader.read_body(tree, set())
         reader.read_positional_flags(tree)
+    if reader.use.is_used and (found := _LIKELY_KERAS2.search(text)):
+        line = text.count("\n", 0, found.start()) + 1
+        reader.use.signs.append(Sign(line, 1, found[0].strip(".("), has_keras3_port=True))
     reader.use.signs.sort(key=lambda sign: (sign.line, sign.column))
     return reader.use

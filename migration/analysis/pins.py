@@ -1,21 +1,42 @@
-"""What a project's lists of requirements and its README say of its Keras."""
+"""What a project's lists of requirements, its README and its licence say of its Keras."""
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
-FILE_NAME = re.compile(r"(?i)(.*requirements.*\.txt|environment\.ya?ml|readme(\.\w+)?)")
+FILE_NAME = re.compile(
+    r"(?i)(.*requirements.*\.txt|environment\.ya?ml|(readme|licen[cs]e)(\.\w+)?)"
+)
 # A lower bound counts too: it names the release that the author had.
 _PIN = re.compile(
     r"(?i)(?<![\w/.-])(keras|tensorflow)(?:[-_][gc]pu)?[ \t(:*`]*(?:[=~>]?=|version)?[ \t]*v?"
     r"([0-3])\.(\d+)"
 )
-_FIRST_NEW = {"keras": (2, 3), "tensorflow": (2, 0)}
+# The licences' own texts name years before 2015.
+_COPYRIGHT = re.compile(r"(?i)copyright\W+(?:c\W+)?(?:20\d\d\W+)*(201[5-9]|20[2-9]\d|present)")
+_KERAS_UNTIL_YEAR = {"2019": (2, 2), "2022": (2, 10), "2023": (2, 15)}
+KERAS_3 = (3, 0)
 
 
-def old_keras_pin(texts: Mapping[str, str]) -> str | None:
-    """Return the words that date the project before Keras 2.3, if no others contradict them."""
-    pins = [(name, pin) for name, text in sorted(texts.items()) for pin in _PIN.finditer(text)]
-    if not pins or any((int(p[2]), int(p[3])) >= _FIRST_NEW[p[1].lower()] for _, p in pins):
-        return None
-    name, pin = pins[0]
-    return f'"{pin[0]}" in {name}'
+class Dating(NamedTuple):
+    keras: tuple[int, int]  # the newest release that the project's own words point to
+    words: str
+
+
+def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
+    if package == "keras":
+        return version
+    return (2, 2) if version < (2, 0) else max(version, (2, 3)) if version < (2, 16) else KERAS_3
+
+
+def dating(texts: Mapping[str, str]) -> Dating | None:
+    """Go by the releases that are named, or else by the year of the copyright."""
+    pinned, signed = [], []
+    for name, text in sorted(texts.items()):
+        for pin in _PIN.finditer(text):
+            keras = _keras_of(pin[1].lower(), (int(pin[2]), int(pin[3])))
+            pinned.append(Dating(keras, f'"{pin[0]}" in {name}'))
+        for line in _COPYRIGHT.finditer(text):
+            releases = (keras for year, keras in _KERAS_UNTIL_YEAR.items() if line[1] <= year)
+            signed.append(Dating(next(releases, KERAS_3), f'"{line[0]}" in {name}'))
+    return max(pinned or signed, key=lambda found: found.keras, default=None)

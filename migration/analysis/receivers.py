@@ -33,6 +33,23 @@ class Receivers:
             found = self._defined(node, steps)
         return _PACKAGE_OF_FORM.get(self._values.of(node).form or "") if found is None else found
 
+    def root(self, node: cst.BaseExpression, steps: int = 4 * _MAX_STEPS) -> str | None:
+        """Return the library's name at the start of a chain of members, calls and items."""
+        if (name := self.name_of(node)) or not steps:
+            return name
+        sources = self._values.sources(node)
+        if isinstance(node, cst.Name):
+            holders = (self._tree.parents[made.node] for made in self._values.reaching(node))
+            items = (self._tree.parents[h] for h in holders if isinstance(h, cst.AsName))
+            sources += [item.item for item in items if isinstance(item, cst.WithItem)]
+        if sources:
+            # In `frame = frame.drop(...)`, the first value says what the name holds.
+            return sources[0] and self.root(sources[0], steps - 1)
+        if isinstance(node, cst.Call):
+            return self.root(node.func, steps - 1)
+        is_part = isinstance(node, cst.Attribute | cst.Subscript)
+        return self.root(node.value, steps - 1) if is_part else None  # type: ignore[attr-defined]
+
     def name_of(self, node: cst.CSTNode) -> str | None:
         """Return the canonical name of a reference, or of the start of one."""
         if node in self._references:

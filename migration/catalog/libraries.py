@@ -1,4 +1,4 @@
-"""The names and keywords that Python, NumPy and SciPy have removed."""
+"""The names and keywords that Python, NumPy and the packages around it have removed."""
 
 import sys
 from functools import cache
@@ -6,12 +6,22 @@ from functools import cache
 from .api import prefixes, table
 
 # These still exist, but a call of one may need a change.
-_WATCHED = ("np.fromstring", "np.load", "pickle.load", "pickle.loads")
+_WATCHED = ("np.fromstring", "np.load", "pickle.load", "pickle.loads", "random.sample", "np.sum")
+_WATCHED += ("pandas.get_dummies", "matplotlib.pyplot.hist", "matplotlib.pyplot.style.use")
+STACKERS = ("np.stack", "np.hstack", "np.vstack", "np.dstack", "np.column_stack")
+GRAPH_MATRICES = tuple(
+    f"networkx.{kind}_matrix" for kind in ("adjacency", "laplacian", "normalized_laplacian")
+)
+
+
+@cache
+def _rows(kind: str) -> dict:
+    return table("libraries")[kind] | table("companions")[kind]
 
 
 @cache
 def _packages() -> frozenset[str]:
-    return frozenset(name.partition(".")[0] for name in table("libraries")["lost"])
+    return frozenset(name.partition(".")[0] for name in _rows("lost"))
 
 
 def imported_name(module: str) -> str | None:
@@ -23,22 +33,29 @@ def imported_name(module: str) -> str | None:
 
 @cache
 def is_lost(name: str) -> bool:
-    """Tell whether the Python that runs the tool, or today's NumPy or SciPy, lacks a name."""
-    lost = table("libraries")["lost"]
+    """Tell whether the Python that runs the tool, or today's release of a package, lacks a name."""
+    lost = _rows("lost")
     return any(lost.get(prefix, 99) <= sys.version_info.minor for prefix in prefixes(name))
 
 
 def lost_keywords(name: str) -> list[str]:
-    return table("libraries")["keywords"].get(name, [])
+    return _rows("keywords").get(name, [])
+
+
+def keyword_only(name: str) -> list[str]:
+    """Return a function's old parameters in order, with "-" for each that is still positional."""
+    return table("companions")["keyword_only"].get(name, "").split()
 
 
 def needs_a_look(name: str) -> bool:
-    return is_lost(name) or bool(lost_keywords(name)) or name in _WATCHED
+    is_watched = name in (*_WATCHED, *STACKERS, *GRAPH_MATRICES)
+    return is_watched or is_lost(name) or bool(lost_keywords(name) or keyword_only(name))
 
 
 def successor(name: str) -> str | None:
     if not is_lost(name):
         return name
-    successors = table("renames")["libraries"]
-    prefix = next((prefix for prefix in prefixes(name) if prefix in successors), None)
-    return prefix and successors[prefix] + name.removeprefix(prefix)
+    for successors in (table("renames")["libraries"], table("companions")["moved"]):
+        if prefix := next((prefix for prefix in prefixes(name) if prefix in successors), None):
+            return successors[prefix] + name.removeprefix(prefix)
+    return None

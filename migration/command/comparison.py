@@ -193,6 +193,11 @@ def compare(
             f"Note: {names[0]} ({len(names)} in all) would have started from other values, and "
             "was given the original's; compare the initializers."
         )
+    if batches := old["updates"][0].get("batches"):
+        notes.append(
+            "Note: the port is given the original's batches from an input queue, so the code that "
+            f"fills the queue is not compared: {batches[0]['place']}"
+        )
     comparison = _Comparison(tolerance)
     for number, updates in enumerate(zip(old["updates"], new["updates"], strict=False), 1):
         others = [update for each in nudged for update in each["updates"][number - 1 : number]]

@@ -8,9 +8,10 @@ TensorFlow 0.12 or later. The recording holds arrays, and one JSON text that des
 
 # This one file travels to old machines, so it keeps to what Python 2.7 can parse.
 # mypy: allow-untyped-defs
-# ruff: noqa: B905, UP004, UP031
+# ruff: noqa: B905, RUF005, UP004, UP031
 
 import argparse
+import glob
 import json
 import linecache
 import multiprocessing
@@ -20,6 +21,7 @@ import re
 import runpy
 import sys
 import threading
+import time
 import traceback
 import weakref
 
@@ -117,10 +119,10 @@ class Recording(object):
         self.lock = threading.RLock()
         self.process = os.getpid()
 
-    def originals(self):
-        """Return the original's weights before the update that comes next."""
+    def originals(self, kind="before"):
+        """Return the original's starting weights, or batches, for the update that comes next."""
         number = len(self.updates)
-        return self.start[number]["before"] if number < len(self.start) else []
+        return self.start[number].get(kind, []) if number < len(self.start) else []
 
     def end_update(self):
         if self.read_weights:
@@ -228,6 +230,9 @@ def fix_python_randomness():
         start, stop = (0, start) if stop is None else (start, stop)
         return start + step * int(random.random() * -((start - stop) // step))
 
+    def is_arbitrary(seed):
+        return seed is None or (isinstance(seed, (int, float)) and abs(seed - time.time()) < 86400)
+
     def some(items, k):
         return sorted(items, key=lambda _: random.random())[:k]
 
@@ -239,13 +244,16 @@ def fix_python_randomness():
     for name in ("randint", "normal", "uniform"):
         wrap(np.random, name, apart(getattr(np.random.RandomState(0), name)))
     for module in (random, np.random):
-        wrap(module, "seed", lambda plain, seed=None: plain(0 if seed is None else seed))
+        wrap(module, "seed", lambda plain, seed=None: plain(0 if is_arbitrary(seed) else seed))
         module.seed(0)
 
     def entropy(plain, count):
         is_seed = "seed" in sys._getframe(2).f_globals.get("__name__", "")
         return b"\1" * count if is_seed else plain(count)
 
+    # Each file system lists a folder in its own order.
+    for module, name in ((os, "listdir"), (glob, "glob")):
+        wrap(module, name, lambda plain, *args, **kwargs: sorted(plain(*args, **kwargs)))
     # Gym's environments and NumPy's unseeded generators take their seeds from the system.
     wrap(os, "urandom", entropy)
     for name in ("bit_generator", "_bit_generator"):
@@ -408,7 +416,7 @@ class GraphWatcher(object):
         return lambda *values, **_: self.run(session, wanted, dict(zip(feeds, values)))[0]
 
     def plan(self, graph, fetches, feeds):
-        """Return the losses, gradients and forward steps of a run, or None if it is no update."""
+        """Return the losses, gradients, steps and queued tensors of a run that is an update."""
         ends = operations_of(graph, fetches) if self.derivations else []
         key = frozenset(ends), frozenset(operations_of(graph, feeds) if ends else ())
         if key not in self.plans:
@@ -424,7 +432,15 @@ class GraphWatcher(object):
                 ]
                 losses += [y for y in ys if found and graph.is_fetchable(y.op)]
                 gradients += found
-            self.plans[key] = gradients and (losses, gradients, self.steps(graph, losses, fed))
+            batches = [
+                tensor
+                for operation in sorted(needed - fed, key=lambda operation: operation._id)
+                if operation.type.startswith("QueueDequeue") and graph.is_fetchable(operation)
+                for tensor in operation.outputs
+                if tensor.dtype != self.tf.string and graph.is_feedable(tensor)
+            ]
+            steps = gradients and self.steps(graph, losses, fed)
+            self.plans[key] = gradients and (losses, gradients, steps, batches)
         return self.plans[key]
 
     def steps(self, graph, losses, fed):
@@ -500,16 +516,21 @@ class GraphWatcher(object):
         plan = self.plan(session.graph, flattened(fetches), flattened(list(feed_dict or ())))
         if not plan:
             return self.plain_run(session, fetches, feed_dict, *args, **kwargs)
-        losses, gradients, steps = plan
+        losses, gradients, steps, batches = plan
         with recording.lock:
             recording.end_update()
             recording.stop_if_full()
             update = {"before": self.replay(session)}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
             feed_dict = self.with_step_counts(session, feed_dict)
-            result, at_losses, at_gradients, at_steps = self.plain_run(
-                session, wanted, feed_dict, *args, **kwargs
+            # The threads that fill a queue race, so the port is given the original's batch.
+            for tensor, old in zip(batches, recording.originals("batches")):
+                if tensor.get_shape().is_compatible_with(old["value"].shape):
+                    feed_dict[tensor] = old["value"]
+            result, at_losses, at_gradients, at_steps, at_batches = self.plain_run(
+                session, wanted + [batches], feed_dict, *args, **kwargs
             )
+            update["batches"] = [entry(x.name, v, place(x.op)) for x, v in zip(batches, at_batches)]
             update["losses"] = [entry(y.name, v, place(y.op)) for y, v in zip(losses, at_losses)]
             update["gradients"] = [
                 entry(v.op.name, dense(value, v.get_shape().as_list()), place(v.op))

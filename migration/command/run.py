@@ -131,7 +131,7 @@ def migrate(results: list[FileResult], options: Options, tree: Tree | None = Non
     module = _helper_module(results, tree) if tree else None
     if module:
         sources.pop(_key(module), None)
-    project = Project(sources, options, _key(module) if module else None, _old_keras_pin(tree))
+    project = Project(sources, options, _key(module) if module else None, _dating(tree))
     readable = [result for result in results if not result.error and result is not module]
     reached = project.files_that_run()
     paths = [_key(result) for result in readable]
@@ -149,13 +149,13 @@ def migrate(results: list[FileResult], options: Options, tree: Tree | None = Non
     return project
 
 
-def _old_keras_pin(tree: Tree | None) -> str | None:
+def _dating(tree: Tree | None) -> pins.Dating | None:
     texts = {}
     for other in tree.others if tree else ():
         if pins.FILE_NAME.fullmatch(other.relative.as_posix()) and other.path.is_file():
             with suppress(OSError), other.path.open(errors="replace") as file:
                 texts[other.relative.as_posix()] = file.read(MAX_CHARACTERS)
-    return pins.old_keras_pin(texts)
+    return pins.dating(texts)
 
 
 def _helper_module(results: Sequence[FileResult], tree: Tree) -> FileResult | None:

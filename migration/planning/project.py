@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import PurePath
 
 from ..analysis.evidence import ONLY_V0
+from ..analysis.pins import KERAS_3, Dating
 from ..analysis.survey import Clue, Survey, common_versions
 from ..catalog.api import ANY_VERSION, OLD_VERSIONS, V0, V1, V2, Versions
 from ..source.text import Source
@@ -41,6 +42,7 @@ class Habits:
 
     uses_keras: bool
     uses_standalone_keras: bool
+    uses_keras_sgd: bool
     reuses_variables: bool
     has_sparse_gradients: bool
     adds_flags: bool
@@ -66,6 +68,7 @@ class Plan:
     versions: Versions
     is_native: bool
     keras2_reason: str | None  # why the project runs on tf_keras, if it does
+    has_early_optimizers: bool  # those of Keras 2.10 and before, which tf_keras calls legacy
     disables_v2: bool
     is_python2: bool
     may_be_python2: bool
@@ -93,6 +96,7 @@ def _habits(surveys: list[Survey]) -> Habits:
     return Habits(
         uses_keras=any(survey.keras.is_used for survey in surveys),
         uses_standalone_keras=any(survey.keras.is_standalone for survey in surveys),
+        uses_keras_sgd=any(survey.keras.has_sgd for survey in surveys),
         reuses_variables=any(survey.reuses_variables for survey in surveys),
         has_sparse_gradients=any(survey.has_sparse_gradients for survey in surveys),
         adds_flags=bool(assigned - {name for use in flags for name in use.defined}),
@@ -112,7 +116,7 @@ class Project:
         sources: Mapping[PurePath, Source],
         options: Options,
         helper_home: PurePath | None = None,
-        old_keras_pin: str | None = None,
+        dating: Dating | None = None,
     ) -> None:
         self._options = options
         self._helper_home = helper_home
@@ -124,8 +128,9 @@ class Project:
         self._eager_files = self._find_eager_files()
         self._dialects = {source.python for source in sources.values()} - {None}
         self._is_told = options.source_version != "auto"
-        if old_keras_pin:
-            self._date_keras(old_keras_pin)
+        self._dating = dating
+        if dating and dating.keras < (2, 3):
+            self._date_keras(dating.words)
         self.evidence = [] if self._is_told else self._first_clues()
         # Empty when files disagree; each is then judged on its own evidence.
         self.versions = (
@@ -205,7 +210,12 @@ class Project:
             return None
         if any(use.has_old_optimizer for use in uses) and any(use.has_subclass for use in uses):
             return "a subclass written for Keras 2"
-        return next((sign.text for use in uses for sign in use.signs), None)
+        # Much that Keras 3 refuses, or leaves untrained in silence, does not show in the text.
+        is_dated = self._dating and self._dating.keras < KERAS_3
+        by_date = self._dating.words if self._dating and is_dated else None
+        is_ported = any(survey.selects_keras for survey in self.surveys.values())
+        signs = (sign.text for use in uses for sign in use.signs)
+        return next(signs, None if is_ported else by_date)
 
     def _follows_project(self, survey: Survey) -> bool:
         """Tell whether a file may go to Keras 2 for the sake of the others."""
@@ -260,6 +270,9 @@ class Project:
             versions=versions,
             is_native=is_native,
             keras2_reason=self.keras2_reason if self._follows_project(survey) else None,
+            has_early_optimizers=self._dating.keras < (2, 11)
+            if self._dating
+            else self._options.keras == "auto",
             disables_v2=not survey.sets_mode
             and path not in self._eager_files
             and (not is_native or (is_unswitched and versions != {V2})),

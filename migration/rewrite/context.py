@@ -32,6 +32,7 @@ _LOCAL_NAMES = {
     "tf_keras": ("keras", "tf_keras"),
     "np": ("np", "numpy"),
 }
+_PLAIN_MODULES = ("math", "errno", "joblib", "six")
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,16 @@ class Context:
             if binding.local and self.tree.scope(statement) is self.tree.scope(self.tree.module)
         ]
 
+    @property
+    def is_old_code(self) -> bool:
+        """Tell whether the file dates from before TensorFlow 2, and has not been ported yet."""
+        is_old = V2 not in self.plan.versions or self.plan.is_python2
+        return is_old and not self.survey.imports_compat
+
+    @cached_property
+    def imported_names(self) -> set[str]:
+        return {b.name for made in self.bindings.imports.values() for b in made.values()}
+
     def report(self, node: cst.CSTNode, level: Level, code: Code, message: str) -> None:
         self.effects.notes.append(Note(node, level, code, message))
 
@@ -171,7 +182,7 @@ class Context:
         if module := next((m for m in (self.root, *_LOCAL_NAMES) if api.is_within(name, m)), None):
             return module
         if "." not in name:
-            return name if libraries.imported_name(name) or name in ("math", "errno") else None
+            return name if libraries.imported_name(name) or name in _PLAIN_MODULES else None
         return None if name.startswith("str.") else name.rpartition(".")[0]
 
     def _through(self, reference: Reference, name: str) -> str | None:

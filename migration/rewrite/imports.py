@@ -132,7 +132,8 @@ class ImportPorter(cst.CSTTransformer):
         was_used = context.bindings.use_counts[binding.clause] > 0
         is_used = context.effects.kept_uses[binding.clause] > 0
         is_gone = home != binding.name or api.is_within(binding.name, "tf.python")
-        is_inlined = api.is_within(home or "", "inline") or home == binding.local != binding.name
+        is_builtin = home == binding.local != binding.name and hasattr(builtins, binding.local)
+        is_inlined = api.is_within(home or "", "inline") or is_builtin
         # Importing a name that is gone fails, even if nothing uses it.
         is_needless = home is None and bool(binding.local) and "__all__" not in context.code
         is_needless &= not context.bindings.is_guarded(context.tree.start(statement).line)

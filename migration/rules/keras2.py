@@ -1,5 +1,7 @@
 """Keras 1 and standalone Keras 2 code, on its way to ``tf_keras``."""
 
+import re
+
 import libcst as cst
 
 from ..analysis.keras_era import is_keras1_convolution
@@ -14,12 +16,6 @@ KERAS = ("keras", "tf")
 _DATA_FORMATS = {"tf": '"channels_last"', "th": '"channels_first"', "default": "None"}
 _METHOD_KEYWORDS = {"nb_epoch": "epochs", "nb_worker": "workers", "max_q_size": "max_queue_size"}
 _METHOD_KEYWORDS["pickle_safe"] = "use_multiprocessing"
-_EARLY_DIFFERENCES = {
-    "BatchNormalization": "Keras 2.2 debiased the moving statistics of batch normalization, so "
-    "evaluation differs for the first few hundred steps",
-    "Adam": "Keras 2.2's Adam could count its first step as the second, so the first steps are up "
-    "to a third larger now",
-}
 _COUNTED_IN_SAMPLES = ("samples_per_epoch", "nb_val_samples", "val_samples", "show_accuracy")
 
 
@@ -72,11 +68,14 @@ def keras1_arguments(call: Call) -> None:
 @on_node(cst.Module)
 def early_steps(context: Context, original: cst.Module, updated: cst.Module) -> cst.CSTNode:
     """One finding a file is enough: it concerns every use of the class alike."""
-    waiting = dict(_EARLY_DIFFERENCES) if V2 not in context.plan.versions else {}
-    for node, reference in context.bindings.references.items():
-        last = reference.name.rpartition(".")[2]
-        if api.is_within(reference.name, "keras") and last in waiting:
-            context.report(node, "check", "numbers-changed", waiting.pop(last))
+    references = context.bindings.references.items()
+    uses = (node for node, found in references if re.fullmatch(r"keras\..*\.Adam", found.name))
+    if V2 not in context.plan.versions and (use := next(uses, None)):
+        message = (
+            "Keras 2.2's Adam could count its first step as the second, so the first steps are up "
+            "to a third larger now"
+        )
+        context.report(use, "check", "numbers-changed", message)
     return updated
 
 
@@ -89,18 +88,6 @@ def input_with_two_shapes(call: Call) -> None:
     if shape and whole and code_of(whole.node.value) != "None" and len(call.positional) < 2:
         call.arguments.remove(shape)
         call.report("changed", "keras-arguments", "shape was ignored beside batch_shape")
-
-
-@on_call()
-def sparse_input(call: Call) -> None:
-    is_input, sparse = (_keras2_name(call) or "").endswith(".Input"), call.get("sparse")
-    is_old = call.reference.name.startswith("keras") and not call.context.plan.is_native
-    if is_input and is_old and sparse and code_of(sparse.node.value) != "False":
-        message = (
-            "in a graph, tf_keras cannot fit a sparse input on a SciPy matrix; "
-            "remove sparse=, and it makes the matrix dense"
-        )
-        call.report("manual", "arguments", message)
 
 
 @on_call("keras.backend.batch_dot")
@@ -121,7 +108,9 @@ def original_optimizer(call: Call) -> None:
     if ".optimizers." not in successor or not call.target:
         return
     legacy = successor.replace(".optimizers.", ".optimizers.legacy.")
-    if call.get("lr", "decay") and keras.has(legacy, "2") and api.COMPAT not in call.target:
+    is_late = call.get("weight_decay", "use_ema", "jit_compile") or ".experimental" in call.name
+    is_early = call.get("lr", "decay") or (call.context.plan.has_early_optimizers and not is_late)
+    if is_early and keras.has(legacy, "2") and api.COMPAT not in call.target:
         call.target = call.target.replace(successor, legacy)
     if (old := call.get("lr")) and not call.get("learning_rate"):
         call.set("learning_rate", old.node.value, replacing=old)
@@ -210,13 +199,10 @@ def compile_strings(context: Context, original: cst.Call, updated: cst.Call) -> 
     return updated.with_changes(args=arguments)
 
 
-@on_node(
-    cst.Attribute, when=attribute_named("predict_classes", "_keras_shape"), trigger="_keras_shape"
-)
+@on_node(cst.Attribute, when=attribute_named("metrics_tensors"), trigger="metrics_tensors")
 def lost_member(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
-    name = original.attr.value
-    is_own = name in context.plan.habits.own_members or "hasattr" in context.code
+    is_own = code_of(original.value) == "self" or "hasattr" in context.code
     if context.plan.uses_legacy_keras and context.plan.habits.uses_keras and not is_own:
-        advice = "np.argmax(model.predict(x), -1)" if name[0] == "p" else "keras.backend.int_shape"
-        context.report(original, "manual", "removed", f"{name} is gone. Use {advice}.")
+        message = "metrics_tensors is gone. Use model.add_metric, before compile()."
+        context.report(original, "manual", "removed", message)
     return updated

@@ -13,6 +13,7 @@ from ..rewrite.rule import attribute_named, method_named, on_call, on_node
 from ..rewrite.successors import ADDONS
 
 _OPTIMIZER = re.compile(rf"(tf|tf\.keras|keras|{ADDONS})\.optimizers\.([A-Z]\w+)")
+_OF_GRAPHS = "tf_keras.src.optimizers.optimizer_v1"  # standalone Keras' classes, nearly unchanged
 # In Keras 2's original classes epsilon was added after the square root; now it is under it.
 _MOVED_EPSILON = ("Adagrad", "RMSprop")
 
@@ -124,7 +125,17 @@ def optimizer_subclass(
     bases = [context.bindings.references.get(base.value) for base in original.bases]
     methods = {line.name.value for line in original.body.body if isinstance(line, cst.FunctionDef)}
     names = [base.name for base in bases if base and keras.plain_name(base.name)]
-    if "get_updates" in methods and any(name.startswith("keras") for name in names):
+    is_standalone = "get_updates" in methods and any(name.startswith("keras") for name in names)
+    if is_standalone and context.plan.uses_legacy_keras and not context.plan.is_native:
+        context.report(original, "changed", "keras-subclass", "its base is now the one for graphs")
+        ported = [
+            base.with_changes(value=context.spell(f"{_OF_GRAPHS}.{found.name.split('.')[-1]}"))
+            if found and found.name in names
+            else base
+            for base, found in zip(updated.bases, bases, strict=True)
+        ]
+        return updated.with_changes(bases=ported)
+    if is_standalone:
         message = "no Keras of today calls get_updates(); write build() and update_step() instead"
         context.report(original, "manual", "keras-subclass", message)
     elif methods & {"get_updates", "_resource_apply_dense", "_create_slots"} and any(

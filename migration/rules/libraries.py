@@ -7,13 +7,13 @@ import libcst as cst
 from ..analysis.tree import code_of, with_keyword
 from ..analysis.values import argument_of
 from ..catalog import api, libraries
-from ..catalog.api import V2
 from ..rewrite.calls import Call
 from ..rewrite.context import Context
 from ..rewrite.rule import attribute_named, function_named, method_named, on_call, on_node
 
 # Each lost method's successor, and the packages whose objects have it.
 _METHODS = {"tostring": ("tobytes", ("np", "tf")), "isAlive": ("is_alive", ("threading",))}
+_ARRAY_MAKERS = ("np.array", "np.asarray")
 _PICKLE_FILE_POSITIONS = {"pickle.load": 0, "pickle.dump": 1}
 
 
@@ -22,7 +22,7 @@ def lost_keyword(call: Call) -> None:
     successors = api.table("renames")["library_keywords"]
     for argument in list(call.arguments):
         name = argument.node.keyword.value if argument.node.keyword else ""
-        if name not in libraries.lost_keywords(call.name):
+        if name not in libraries.lost_keywords(call.target or ""):
             continue
         index = call.arguments.index(argument)
         # The function's first arguments may no longer be named, and newshape has had two names.
@@ -31,6 +31,8 @@ def lost_keyword(call: Call) -> None:
                 keyword=None, equal=cst.MaybeSentinel.DEFAULT
             )
             call.report("changed", "arguments", f"{call.name} no longer takes {name} by name")
+        elif name in api.table("renames")["ignored_library_keywords"]:
+            call.arguments.remove(argument)
         elif name in successors:
             call.set(successors[name], argument.node.value, replacing=argument)
         else:
@@ -59,9 +61,7 @@ def _may_be_ragged(context: Context, rows: cst.BaseExpression) -> bool:
 
 @on_node(cst.Call, when=method_named("array", "asarray"), trigger=r"\.(as)?array\(")
 def ragged_array(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    reference, plan = context.bindings.references.get(original.func), context.plan
-    is_old = (V2 not in plan.versions or plan.is_python2) and not context.survey.imports_compat
-    if not is_old or not reference or reference.name not in ("np.array", "np.asarray"):
+    if not context.is_old_code or context.receivers.name_of(original.func) not in _ARRAY_MAKERS:
         return updated
     if len(original.args) != 1 or original.args[0].keyword or original.args[0].star:
         return updated
@@ -77,8 +77,7 @@ def old_pickle(call: Call) -> None:
     context, plan = call.context, call.context.plan
     user = context.tree.parents[call.original]
     is_object = isinstance(user, cst.Attribute) and user.attr.value == "item"
-    is_old = V2 not in plan.versions or plan.is_python2
-    if not is_old or call.has_stars or len(call.positional) > 1 or context.survey.imports_compat:
+    if not context.is_old_code or call.has_stars or len(call.positional) > 1:
         return
     if call.name == "np.load":
         if call.get("allow_pickle") or not (is_object or call.get("encoding")):
@@ -195,6 +194,6 @@ def default_encoding(context: Context, original: cst.Expr, updated: cst.Expr) ->
     if not reference or reference.name != "sys.setdefaultencoding":
         return updated
     notes = context.effects.notes
-    notes[:] = [note for note in notes if note.node is not original.value]
+    notes[:] = [note for note in notes if note.node is not original.value.func]  # type: ignore[attr-defined]
     context.report(original, "changed", "python2", "Python 3's default encoding is always UTF-8")
     return cst.Pass(semicolon=updated.semicolon)

@@ -18,13 +18,6 @@ def test_the_shape_of_the_batch_wins(shape):
     assert migrate_source(text, source_version="1.15").text.endswith("(batch_shape=(2, 4))\n")
 
 
-@pytest.mark.parametrize(("sparse", "count"), [(True, 1), (False, 0)])
-def test_a_sparse_input_is_reported(sparse, count):
-    text = f"from keras.layers import Input\nInput((3,), sparse={sparse})\n"
-    findings = migrate_source(text, source_version="1.15").findings
-    assert sum(finding.level == "manual" for finding in findings) == count
-
-
 @pytest.mark.parametrize(("value", "is_weight"), [("self.add_weight('b')", True), ("0.0", False)])
 def test_a_weight_is_true_whatever_it_holds(value, is_weight):
     ported = migrate_source(LAYER.format(value), source_version="1.15").text

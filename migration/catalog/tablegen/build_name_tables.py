@@ -1,8 +1,13 @@
-"""Derive ``private.json``, ``keras.json`` and ``libraries.json`` from the dumps of dump_names.py.
+"""Derive the tables of names from the dumps of dump_names.py.
 
-Usage: python build_name_tables.py FOLDER
+Usage: python build_name_tables.py FOLDER [private|keras|libraries|companions ...]
 
-Run it with today's packages. FOLDER holds SUBJECT-VERSION.json for each name in ``DUMPS``.
+Run it with today's packages. FOLDER holds SUBJECT-VERSION.json for each dump that the tables read:
+
+- private: tensorflow-0.12, -1.15 and -today;
+- keras: keras-2, -2-in-v1, -3 and -3-in-tf;
+- libraries: stdlib-2.7, -3.6, -3.7, -3.11, -3.12 and -3.13, and numpy-0.12, -1.15 and -today;
+- companions: companions-2018 (scikit-learn 0.19, pandas 0.23), -2019 (0.22, 0.25) and -today.
 """
 
 import json
@@ -15,15 +20,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 TABLES = Path(__file__).parents[1] / "tables"
-DUMPS = """stdlib-2.7 stdlib-3.6 stdlib-3.7 stdlib-3.11 stdlib-3.12 stdlib-3.13 numpy-0.12
-numpy-1.15 numpy-today keras-2 keras-2-in-v1 keras-3 keras-3-in-tf tensorflow-0.12 tensorflow-1.15
-tensorflow-today"""
 
 
 class Entry(NamedTuple):
     identity: int
     origin: str | None
     parameters: list[str] | None
+    positional: int | None = None
 
 
 Dump = dict[str, Entry]
@@ -70,6 +73,42 @@ def libraries(dumps: dict[str, Dump]) -> dict[str, object]:
     outermost = {name: since for name, since in lost.items() if name.rpartition(".")[0] not in lost}
     today = dumps["stdlib-3.11"] | dumps["numpy-today"]
     return {"lost": outermost, "keywords": lost_keywords(old, today)}
+
+
+def companions(dumps: dict[str, Dump]) -> dict[str, object]:
+    """Tell what the packages around NumPy have lost, moved, or made keyword-only."""
+    years, today = (dumps["companions-2018"], dumps["companions-2019"]), dumps["companions-today"]
+    moved, old = {}, {}
+    for dump in years:
+        homes, listed = defaultdict(list), {name.rpartition(".")[0] for name in dump}
+        for name in dump.keys() & today.keys():
+            homes[dump[name].identity].append(name)
+        for name, entry in dump.items():
+            package, last = name.partition(".")[0], name.rpartition(".")[2]
+            is_own = (entry.origin or package).startswith(package) or package == "scipy"
+            is_import = entry.origin == "module" and name not in listed
+            is_own |= entry.origin == "module"
+            if "._" in name or not is_own or is_import or package == "np":
+                continue
+            old[name] = entry
+            same = [home for home in homes[entry.identity] if home.endswith("." + last)]
+            same = [home for home in same if home.startswith((package, "np."))]
+            if same and not resolves(name):
+                moved[name] = min(same, key=lambda home: (home.count("."), home))
+    old = {name: entry for name, entry in old.items() if not name.startswith("scipy")}
+    lost = {name for name in old if not resolves(name)}
+    keyword_only = {}
+    for name in old.keys() & today.keys():
+        was, now = old[name], today[name]
+        if was.positional and now.positional is not None and now.positional < was.positional:
+            names = (was.parameters or [])[: was.positional]
+            keyword_only[name] = " ".join(["-"] * now.positional + names[now.positional :])
+    return {
+        "lost": {name: 0 for name in lost if name.rpartition(".")[0] not in lost},
+        "keywords": lost_keywords(old, today),
+        "keyword_only": keyword_only,
+        "moved": moved,
+    }
 
 
 def keras(dumps: dict[str, Dump]) -> dict[str, object]:
@@ -146,13 +185,14 @@ def private(dumps: dict[str, Dump]) -> dict[str, object]:
     }
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, wanted: list[str]) -> None:
     warnings.simplefilter("ignore")
-    dumps = {name: load(folder / f"{name}.json") for name in DUMPS.split()}
-    for build in (private, keras, libraries):
-        text = json.dumps(build(dumps), indent=0, sort_keys=True)
-        (TABLES / f"{build.__name__}.json").write_text(text + "\n", encoding="utf-8")
+    dumps = {path.stem: load(path) for path in folder.glob("*.json")}
+    for build in (private, keras, libraries, companions):
+        if not wanted or build.__name__ in wanted:
+            text = json.dumps(build(dumps), indent=0, sort_keys=True)
+            (TABLES / f"{build.__name__}.json").write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -2,10 +2,12 @@
 
 Usage: python dump_names.py OUT.json SUBJECT
 
-SUBJECT is stdlib, numpy, tensorflow, tf.keras, keras, tf_keras or tf_keras.api._v1.keras.
+SUBJECT is stdlib, numpy, companions, tensorflow, tf.keras, keras, tf_keras or
+tf_keras.api._v1.keras.
 
-Each dotted name maps to ``[identity, origin, parameters]``. Names of one object share an identity,
-the origin is where the object was defined, and the parameters are null where Python cannot tell.
+Each dotted name maps to ``[identity, origin, parameters, positional]``. Names of one object share
+an identity, the origin is where the object was defined, and the last counts the parameters that
+can be passed by position. The last two are null where Python cannot tell.
 """
 
 # mypy: allow-untyped-defs
@@ -29,6 +31,14 @@ urllib uu warnings zipfile"""
 NUMERIC = """numpy numpy.fft numpy.lib numpy.linalg numpy.random numpy.testing scipy scipy.linalg
 scipy.misc scipy.ndimage scipy.signal scipy.sparse scipy.sparse.linalg scipy.special scipy.stats
 scipy.sparse.linalg.eigen.arpack"""
+COMPANIONS = """h5py matplotlib matplotlib.cm matplotlib.mlab matplotlib.pyplot networkx pandas
+PIL.Image scipy.io scipy.signal.windows sklearn"""
+SKLEARN = """base cluster cross_validation datasets datasets.base datasets.samples_generator
+decomposition externals externals.joblib externals.six feature_extraction.text grid_search
+linear_model linear_model.logistic manifold manifold.t_sne metrics metrics.classification
+metrics.cluster metrics.pairwise metrics.ranking metrics.regression mixture model_selection
+multiclass neighbors preprocessing preprocessing.data preprocessing.label svm utils
+utils.class_weight utils.extmath utils.linear_assignment_"""
 
 names = {}  # type: dict
 identities = {}  # type: dict
@@ -53,6 +63,15 @@ def parameters(value):
     return [name for name in found if name != "self"]
 
 
+def positional(value):
+    try:
+        kinds = [p.kind for p in inspect.signature(value).parameters.values()]
+    except (AttributeError, TypeError, ValueError):
+        return None
+    is_open = inspect.Parameter.VAR_POSITIONAL in kinds
+    return None if is_open else sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)
+
+
 def describe(name, value):
     is_definition = inspect.isclass(value) or inspect.isroutine(value)
     origin = "module" if inspect.ismodule(value) else None
@@ -60,7 +79,9 @@ def describe(name, value):
         origin = ".".join(str(getattr(value, part, "")) for part in ("__module__", "__name__"))
     # Holding the value keeps its address from being used again.
     identity = identities.setdefault(id(value), (len(identities), value))[0]
-    names[name] = [identity, origin, parameters(value) if callable(value) else None]
+    names[name] = [identity, origin, None, None]
+    if callable(value):
+        names[name][2:] = parameters(value), positional(value)
 
 
 def members(path, module):
@@ -114,6 +135,9 @@ if __name__ == "__main__":
     output, subject = sys.argv[1:]
     if subject in ("stdlib", "numpy"):
         dump_modules((STANDARD if subject == "stdlib" else NUMERIC).split())
+    elif subject == "companions":
+        dump_modules(NUMERIC.split() + COMPANIONS.split())
+        dump_modules("sklearn." + name for name in SKLEARN.split())
     elif subject == "tensorflow":
         dump_tensorflow()
     elif subject == "tf.keras":

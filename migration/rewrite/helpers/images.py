@@ -1,20 +1,44 @@
 """The image functions that SciPy 1.3 removed from ``scipy.misc``, on Pillow as they were."""
 
 
-def _to_image(array, mode=None):
-    """Return a Pillow image. As in scipy.misc, any type but uint8 is stretched over 0 to 255."""
+def _bytescale(data, cmin=None, cmax=None, high=255, low=0):
+    """Stretch any type but uint8 over the bytes, as scipy.misc.bytescale did."""
+    import numpy as np
+
+    if data.dtype == np.uint8:
+        return data
+    cmin, cmax = data.min() if cmin is None else cmin, data.max() if cmax is None else cmax
+    scaled = (data - float(cmin)) * ((high - low) / (float(cmax) - float(cmin) or 1)) + low
+    return (scaled.clip(low, high) + 0.5).astype(np.uint8)
+
+
+def _toimage(arr, high=255, low=0, cmin=None, cmax=None, pal=None, mode=None, channel_axis=None):
+    """Return a Pillow image of an array, as scipy.misc.toimage did."""
     import numpy as np
     from PIL import Image
 
-    array = np.asarray(array)
+    array = np.asarray(arr)
     if mode == "F":
         return Image.fromarray(array.astype(np.float32))
-    if array.dtype != np.uint8:
-        low, high = float(array.min()), float(array.max())
-        array = (((array - low) * (255 / (high - low or 1))).clip(0, 255) + 0.5).astype(np.uint8)
-    if array.ndim == 3 and array.shape[2] not in (3, 4):
-        array = np.moveaxis(array, array.shape.index(3 if 3 in array.shape else 4), 2)
-    return Image.fromarray(array)
+    array = _bytescale(array, cmin, cmax, high, low)
+    if array.ndim == 3 and channel_axis is None and array.shape[2] not in (3, 4):
+        channel_axis = array.shape.index(3 if 3 in array.shape else 4)
+    image = Image.fromarray(array if channel_axis is None else np.moveaxis(array, channel_axis, 2))
+    if pal is not None:
+        image.putpalette(np.asarray(pal, np.uint8).tobytes())
+    return image
+
+
+def _resampling(interp):
+    """Return Pillow's number for a filter of scipy.misc."""
+    return {"nearest": 0, "lanczos": 1, "bilinear": 2, "bicubic": 3, "cubic": 3}[interp]
+
+
+def _imrotate(arr, angle, interp="bilinear"):
+    """Turn an image counterclockwise by some degrees, as scipy.misc.imrotate did."""
+    import numpy as np
+
+    return np.array(_toimage(arr).rotate(angle, _resampling(interp)))
 
 
 def _imread(name, flatten=False, mode=None):
@@ -32,7 +56,7 @@ def _imread(name, flatten=False, mode=None):
 
 def _imsave(name, arr, format=None):
     """Write an array as an image file, as scipy.misc.imsave did."""
-    _to_image(arr).save(name, format)
+    _toimage(arr).save(name, format)
 
 
 def _imresize(arr, size, interp="bilinear", mode=None):
@@ -41,9 +65,8 @@ def _imresize(arr, size, interp="bilinear", mode=None):
 
     import numpy as np
 
-    image = _to_image(arr, mode)
+    image = _toimage(arr, mode=mode)
     if isinstance(size, numbers.Real):
         scale = size / 100 if isinstance(size, numbers.Integral) else size
         size = image.height * scale, image.width * scale
-    filters = {"nearest": 0, "lanczos": 1, "bilinear": 2, "bicubic": 3, "cubic": 3}
-    return np.array(image.resize((int(size[1]), int(size[0])), filters[interp]))
+    return np.array(image.resize((int(size[1]), int(size[0])), _resampling(interp)))

@@ -30,3 +30,19 @@ def _ragged_array(rows):
         return np.array(rows)
     except ValueError:
         return np.array(rows, dtype=object)
+
+
+def _sample(population, k):
+    """Sample from any collection, as random.sample did from a set, a view or an array."""
+    import collections.abc
+    import random
+
+    is_sequence = isinstance(population, collections.abc.Sequence)
+    return random.sample(population if is_sequence else list(population), k)
+
+
+def _asfarray(a, dtype=float):
+    """Return an array of floating-point numbers, as np.asfarray did."""
+    import numpy as np
+
+    return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float)

@@ -1,0 +1,79 @@
+"""What pandas, scikit-learn and NetworkX removed."""
+
+
+def _appended(frame, other, ignore_index=False, verify_integrity=False, sort=False):
+    """Return a frame or a series with more rows, as their append did."""
+    import pandas as pd
+
+    if isinstance(frame, pd.Index):
+        return frame.append(other)
+    parts = list(other) if isinstance(other, list | tuple) else [other]
+    is_rows = isinstance(frame, pd.DataFrame) and not isinstance(parts[0], pd.DataFrame)
+    parts = [pd.DataFrame(parts)] if is_rows else parts
+    if frame.ndim == 1 or len(frame):
+        return pd.concat([frame, *parts], ignore_index=ignore_index, sort=bool(sort))
+    # An empty frame had no say in the columns' types.
+    joined = pd.concat(parts, ignore_index=ignore_index)
+    return joined.reindex(columns=frame.columns.union(joined.columns, sort=bool(sort)))
+
+
+def _squeezed(frame):
+    """Return a frame of one column as a series, as read_csv(squeeze=True) did."""
+    return frame.squeeze("columns")
+
+
+class _LabelsOrPositions:
+    """Index as pandas' .ix did: integers are positions, unless the axis has them as labels."""
+
+    def __init__(self, frame):
+        self._frame = frame
+
+    def _positions(self, key):
+        import numpy as np
+
+        found = []
+        keys = key if isinstance(key, tuple) else (key,)
+        for part, labels in zip(keys, self._frame.axes, strict=False):
+            ends = [part.start or 0, part.stop or 0] if isinstance(part, slice) else part
+            kind = np.asarray(ends).dtype.kind
+            if kind == "b":
+                found.append(np.asarray(part))
+            elif kind in "iu" and labels.inferred_type != "integer":
+                found.append(part)
+            elif isinstance(part, slice):
+                found.append(labels.slice_indexer(part.start, part.stop, part.step))
+            elif np.ndim(part):
+                found.append([labels.get_loc(label) for label in part])
+            else:
+                found.append(labels.get_loc(part))
+        return tuple(found) if len(found) > 1 else found[0]
+
+    def __getitem__(self, key):
+        return self._frame.iloc[self._positions(key)]
+
+    def __setitem__(self, key, value):
+        self._frame.iloc[self._positions(key)] = value
+
+
+def _folds(n, n_folds=3, shuffle=False, random_state=None):
+    """Return each fold's training and test indices, as cross_validation.KFold did."""
+    from sklearn.model_selection import KFold
+
+    splitter = KFold(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
+    return list(splitter.split(range(n)))
+
+
+def _linear_assignment(X):
+    """Return the cheapest pairs of a row and a column, as scikit-learn's linear_assignment did."""
+    import numpy as np
+    from scipy.optimize import linear_sum_assignment
+
+    return np.column_stack(linear_sum_assignment(X))
+
+
+def _connected_component_subgraphs(G, copy=True):
+    """Yield each connected part of a graph, as NetworkX did."""
+    import networkx as nx
+
+    for nodes in nx.connected_components(G):
+        yield G.subgraph(nodes).copy() if copy else G.subgraph(nodes)

@@ -1,0 +1,96 @@
+"""Make ``tf_keras`` compute in a graph what standalone Keras 2.2 did. Each is called on import."""
+
+import tensorflow.compat.v1 as tf
+
+
+def _patch(owner, name):
+    """Return a decorator that replaces a function by one that is given the original first."""
+    plain = getattr(owner, name)
+
+    def replace(around):
+        def patched(*args, **kwargs):
+            return around(plain, *args, **kwargs)
+
+        # Several files of a project may ask for one patch.
+        patched.patches = {*getattr(plain, "patches", ()), around.__qualname__}
+        if around.__qualname__ not in getattr(plain, "patches", ()):
+            setattr(owner, name, patched)
+
+    return replace
+
+
+def _normalize_as_keras_2_2():
+    """Let a frozen batch normalization use its batch, and debias the moving statistics."""
+    from tf_keras import backend
+    from tf_keras.src.engine.base_layer_v1 import Layer
+    from tf_keras.src.layers.normalization.batch_normalization import BatchNormalizationBase
+
+    def averaged(average, value, momentum):
+        with tf.init_scope():
+            biased, count = backend.zeros(average.shape, average.dtype), backend.zeros(())
+        biased = backend.update(biased, momentum * biased + (1 - momentum) * value)
+        share = 1 - momentum ** backend.update_add(count, 1)
+        return backend.update(average, biased / tf.cast(share, biased.dtype))
+
+    @_patch(BatchNormalizationBase, "call")
+    def call(plain, self, inputs, training=None, mask=None):
+        if training in (0, False) or isinstance(self, tf.layers.Layer):
+            return plain(self, inputs, training)
+        axes = [axis for axis in range(len(inputs.shape)) if axis not in self.axis]
+        gamma = self.gamma if self.scale else tf.ones_like(self.moving_mean)
+        beta = self.beta if self.center else tf.zeros_like(self.moving_mean)
+        normalized, mean, variance = backend.normalize_batch_in_training(
+            inputs, gamma, beta, axes, self.epsilon
+        )
+        size = tf.cast(tf.size(inputs) // tf.size(mean), inputs.dtype)
+        pairs = (
+            (self.moving_mean, mean),
+            (self.moving_variance, variance * size / (size - 1 - self.epsilon)),
+        )
+        self.add_update([averaged(*pair, self.momentum) for pair in pairs])
+        return backend.in_train_phase(normalized, lambda: plain(self, inputs, False), training)
+
+    # What was frozen at the first batch decided which statistics moved, not what was at compile().
+    Layer._set_trainable_state = lambda self, state: None
+
+
+def _weigh_losses_as_keras_2_2():
+    """Average a weighted loss over the samples whose weight is not zero."""
+    from tf_keras.src.utils import losses_utils
+
+    @_patch(losses_utils, "apply_valid_mask")
+    def weights(plain, losses, given, mask, reduction):
+        masked = plain(losses, given, mask, reduction)
+        if given is None or given is mask:
+            return masked
+        return masked / tf.reduce_mean(tf.cast(tf.not_equal(given, 0), masked.dtype))
+
+
+def _sum_activity_losses():
+    """Sum an activity regularizer's loss over the batch, where tf_keras takes the mean."""
+    from tf_keras.src.engine.base_layer_v1 import Layer
+
+    def summed(self, inputs, outputs):
+        for output in tf.nest.flatten(outputs) if self._activity_regularizer else ():
+            self.add_loss(self._activity_regularizer(output), inputs=inputs)
+
+    Layer._handle_activity_regularization = summed
+
+
+def _move_every_row():
+    """Let momentum move an embedding's rows also in the batches that do not hold them."""
+    from tf_keras.optimizers.legacy import SGD
+
+    @_patch(SGD, "get_gradients")
+    def dense(plain, self, loss, params):
+        return [tf.convert_to_tensor(gradient) for gradient in plain(self, loss, params)]
+
+
+def _draw_initial_weights_anew():
+    """Let an initializer with no seed give other values each time, where today it repeats them."""
+    from tf_keras.src.backend import RandomGenerator
+
+    @_patch(RandomGenerator, "__init__")
+    def start(plain, self, seed=None, rng_type=None, **options):
+        is_repeating = seed is None and rng_type == self.RNG_STATELESS
+        plain(self, seed, self.RNG_LEGACY_STATEFUL if is_repeating else rng_type, **options)

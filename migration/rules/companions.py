@@ -1,0 +1,80 @@
+"""scikit-learn, NetworkX, Pillow, h5py and Matplotlib, which old training scripts lean on."""
+
+import libcst as cst
+
+from ..analysis.tree import code_of, with_keyword
+from ..catalog import api, libraries
+from ..rewrite.calls import Call
+from ..rewrite.context import Context
+from ..rewrite.rule import attribute_named, method_named, on_call, on_node
+
+
+@on_call()
+def keyword_only_arguments(call: Call) -> None:
+    names = libraries.keyword_only(call.target or "")
+    for name, argument in zip(names, [] if call.has_stars else call.positional, strict=False):
+        if name != "-":
+            call.set(name, argument.node.value, replacing=argument)
+
+
+@on_call(
+    *libraries.GRAPH_MATRICES,
+    "networkx.adj_matrix",
+    "networkx.to_scipy_sparse_matrix",
+    "networkx.to_numpy_matrix",
+)
+def graph_matrix(call: Call) -> None:
+    """NetworkX 3 returns arrays, for which ``*`` is no matrix product."""
+    context, format_ = call.context, call.get("format")
+    user = context.tree.parents.get(context.tree.parents[call.original])
+    is_converted = isinstance(user, cst.Call) and code_of(user.func).endswith("_matrix")
+    if is_converted or not (context.is_old_code or libraries.is_lost(call.name)):
+        return
+    layout = getattr(format_.node.value, "evaluated_value", "csr") if format_ else "csr"
+    call.wrapper = "np.asmatrix" if "numpy" in call.name else f"scipy.sparse.{layout}_matrix"
+    call.report("changed", "arguments", f"{call.name} gave a matrix, and today gives an array")
+
+
+@on_node(cst.Attribute, when=attribute_named("node"), trigger=r"networkx")
+def graph_nodes(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
+    if not api.is_within(context.receivers.root(original.value) or "", "networkx"):
+        return updated
+    context.report(original, "changed", "renamed", "a graph's .node is now .nodes")
+    return updated.with_changes(attr=cst.Name("nodes"))
+
+
+@on_node(cst.Attribute, when=attribute_named("value"), trigger=r"h5py")
+def dataset_value(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
+    if context.receivers.root(original.value) != "h5py.File":
+        return updated
+    context.report(original, "changed", "renamed", "a dataset's .value is now [()]")
+    everything = cst.SubscriptElement(cst.Index(cst.Tuple([])))
+    return cst.Subscript(updated.value, [everything], lpar=updated.lpar, rpar=updated.rpar)
+
+
+@on_node(cst.Call, when=method_named("resize"), trigger=r"\bPIL\b")
+def resize_filter(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    picture = cst.ensure_type(original.func, cst.Attribute).value
+    is_pillow = api.is_within(context.receivers.root(picture) or "", "PIL.Image")
+    if not (is_pillow and context.is_old_code) or len(original.args) != 1 or original.args[0].star:
+        return updated
+    message = "until Pillow 7, resize took the nearest pixel; today it is bicubic"
+    context.report(original, "changed", "arguments", message)
+    nearest = with_keyword(cst.Arg(context.spell("PIL.Image.NEAREST")), "resample")
+    return updated.with_changes(args=[*updated.args, nearest])
+
+
+@on_call("matplotlib.pyplot.hist")
+def normed_histogram(call: Call) -> None:
+    if normed := call.get("normed"):
+        call.set("density", normed.node.value, replacing=normed)
+
+
+@on_call("matplotlib.pyplot.style.use")
+def seaborn_style(call: Call) -> None:
+    for argument in call.arguments:
+        text = code_of(argument.node.value)
+        if text[1:].startswith("seaborn") and "v0_8" not in text:
+            style = cst.parse_expression(text.replace("seaborn", "seaborn-v0_8", 1))
+            argument.node = argument.node.with_changes(value=style)
+            call.report("changed", "renamed", f"the style {text} is now {code_of(style)}")
