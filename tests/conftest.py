@@ -21,6 +21,11 @@ gc.freeze()
 gc.set_threshold(50_000)
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no worker is left to run them alone at the end."""
+    items.sort(key=lambda item: item.path.name != "test_backends.py")
+
+
 @pytest.fixture(scope="session")
 def mirrored():
     return tf.distribute.MirroredStrategy([d.name for d in tf.config.list_logical_devices("CPU")])

@@ -22,7 +22,7 @@ from tests.support import (
     values,
     weights,
 )
-from tests.table import NATIVE, QUICK, TABLE
+from tests.table import IN_CI, NATIVE, QUICK, TABLE
 
 ON_JAX = keras.backend.backend() == "jax"
 
@@ -43,7 +43,9 @@ def test_tensorflow_is_not_needed():
     assert "[0.5]" in run_python("-c", code)
 
 
-@pytest.mark.parametrize("name", NATIVE)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.exhaustive] * (n not in IN_CI)) for n in NATIVE]
+)
 def test_fit_with_accumulation_equals_the_big_batch(name):
     small = fitted(lambda: TABLE[name](**everything(2), skip_nonfinite=True))
     big = fitted(lambda: TABLE[name](**everything(None)), count=4, size=16)

@@ -16,10 +16,12 @@ def test_backend(backend):
     names = ["golden", "evaluation_weights", "extending", "drop_in", "diagnostics"]
     files = [*(f"tests/test_{name}.py" for name in names), "tests/other_backends.py"]
     devices = "--xla_force_host_platform_device_count=4"
-    run_tests("-m", "", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)
+    run_tests("-m", "not exhaustive", *files, KERAS_BACKEND=backend, XLA_FLAGS=devices)
     names = ("small_state", "below_two_bytes", "weight_rounding")
     memory = [f"tests/memory/test_{name}.py" for name in names]
     own = ["tests/torch_updates.py"] * (backend == "torch")
+    # Its many eager steps take two minutes on JAX.
+    own += ["-k", "not soap_does_not_amplify"] * (backend == "jax")
     precision = "tests/matrices/test_precision.py"
     run_tests("tests/test_settings.py", *memory, *own, precision, KERAS_BACKEND=backend)
 

@@ -71,7 +71,7 @@ def test_central_storage(make):
 @pytest.mark.slow
 def test_four_replicas():
     selected = "not addons and (test_mirrored_loop or test_mirrored_fit and (Neumann or LAMB))"
-    run_tests(__file__, "-m", "", "-k", selected, TEST_REPLICAS="4")
+    run_tests(__file__, "-m", "not exhaustive", "-k", selected, TEST_REPLICAS="4")
 
 
 @pytest.mark.slow

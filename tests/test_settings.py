@@ -9,7 +9,7 @@ import pytest
 
 import tf_optzoo as zoo
 from tests.support import assert_close, embedding_model, evaluated, fit, train, values, weights
-from tests.table import NATIVE, TABLE, rows
+from tests.table import IN_CI, NATIVE, TABLE, rows
 from tf_optzoo.hyperparameters import Fraction
 
 IS_TRACED = keras.backend.backend() != "torch"
@@ -87,7 +87,7 @@ def scheduled_numbers(optimizer):
     return {n: x for n, x in named.items() if isinstance(x, float) and x and n != "ema_momentum"}
 
 
-@rows(TABLE, quick=("Neumann", "MovingAverage"))
+@rows(TABLE, quick=("Neumann", "MovingAverage"), in_ci=IN_CI)
 def test_every_continuous_hyperparameter_acts(make):
     """Each changes the run, and new values after a reset equal those given from the start."""
     used = make(jit_compile=False)

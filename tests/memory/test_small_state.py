@@ -15,7 +15,7 @@ from tests.memory.problem import (
     variables,
 )
 from tests.support import values
-from tests.table import rows
+from tests.table import IN_CI, rows
 from tf_optzoo._engine.state.codes import Blockwise
 from tf_optzoo._engine.state.rounding import uniform
 
@@ -34,7 +34,7 @@ def test_bytes_a_weight(dtype, limit, shape):
 NOTHING_TO_CODE = ("SGD", "ConditionalGradient", "Adafactor", "Ftrl", "COCOB")
 
 
-@rows(quick=["AdamW", "Lookahead"])
+@rows(quick=["AdamW", "Lookahead"], in_ci=IN_CI)
 def test_every_optimizer_stays_near_float32(make):
     start = values(variables())
     expected = descend(make(jit_compile=False), variables(), range(8))
