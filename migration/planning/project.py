@@ -74,6 +74,7 @@ class Plan:
     may_be_python2: bool
     habits: Habits
     answers: Mapping[str, str]  # what its imports from the project's other modules mean
+    own_packages: frozenset[str]  # the names of the project's folders and modules
     shared_names: frozenset[str]  # those that other modules take from it
     siblings: frozenset[str]  # the modules that it imports as only Python 2 could
     extends_path: bool  # for the sake of such imports, where they cannot be made relative
@@ -125,6 +126,7 @@ class Project:
         self._siblings = self._modules.siblings_imported(self.surveys)
         self._script_folders = self._modules.folders_of_scripts(self.surveys, self._siblings)
         self._imports = {p: self._modules.imported_by(p, s) for p, s in self.surveys.items()}
+        self._own_packages = frozenset(part for p in sources for part in (p.stem, p.parent.name))
         self._eager_files = self._find_eager_files()
         self._dialects = {source.python for source in sources.values()} - {None}
         self._is_told = options.source_version != "auto"
@@ -280,6 +282,7 @@ class Project:
             may_be_python2=python is None and V2 not in versions and not survey.imports_compat,
             habits=self._habits,
             answers=dict(self._modules.answers[path]),
+            own_packages=self._own_packages,
             shared_names=frozenset(self._modules.shared_names[path]),
             siblings=frozenset(() if has_scripts else self._siblings_of(path, python, versions)),
             extends_path=has_scripts and path.stem == "__init__" and may_be_implicit,

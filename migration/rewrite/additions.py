@@ -19,6 +19,7 @@ _BROKEN_IN_SLIM = re.compile(
     r"tf\.contrib\..*(batch_norm|nets|optimize_loss|learning|training|legacy_(fu|li|re)|metrics"
     r"|tfexample_decoder|(local|global)_variable|recompute_grad|utils)"
 )
+_NEEDS_MENDING = re.compile(r"(import|from) tflearn\b")  # before it can be imported
 _BLANK = cst.EmptyLine(indent=False)
 
 
@@ -87,6 +88,8 @@ def with_additions(
     if helpers:
         found = (i for i, line in enumerate(body) if _starts_like(line, _FRAMEWORK_IMPORT))
         start = _past(body, next(found, top), _IMPORT)
+        early = (i for i in range(start) if _starts_like(body[i], _NEEDS_MENDING))
+        start = next(early, start)
         is_imported = bool(context.plan.helper_import)
         if context.effects.helpers and (is_imported or not context.effects.setups):
             # Code above TensorFlow's import may already call a helper that has no need of it.

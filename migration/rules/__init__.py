@@ -2,6 +2,7 @@
 
 from ..rewrite.rule import Rule
 from . import (
+    add_ons,
     addons,
     arithmetic,
     array_items,
@@ -47,11 +48,14 @@ RULES: tuple[Rule, ...] = (
     data_frames.reader_options,
     libraries.lost_keyword,
     # The rest are independent of each other.
+    add_ons.ended_package,
     arithmetic.div,
     arithmetic.floordiv,
     arithmetic.mod,
     arithmetic.truncating_operator,
+    array_items.formatted_output,
     array_items.item_from_array,
+    array_items.number_from_prediction,
     byte_strings.decoded_text,
     byte_strings.encoded_text,
     byte_strings.temporary_text_file,
@@ -135,6 +139,7 @@ RULES: tuple[Rule, ...] = (
     training.slots_under_reuse,
     variables.constant_from_shape,
     variables.default_initializer,
+    variables.least_epsilon,
     variables.truth_of_weight,
     variables.unfused_batch_norm,
     variables.uniform_upper_bound,

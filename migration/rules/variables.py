@@ -75,6 +75,17 @@ def unfused_batch_norm(call: Call) -> None:
         call.set("fused", cst.Name("False"))
 
 
+@on_call("tf.layers.batch_normalization", "tf.layers.BatchNormalization", "tf.nn.fused_batch_norm")
+def least_epsilon(call: Call) -> None:
+    epsilon = call.get("epsilon")
+    given = (
+        call.context.values.definition(epsilon.original) if epsilon and epsilon.original else None
+    )
+    if given and call.is_old_text and getattr(given, "evaluated_value", 0) < 1.001e-5:
+        message = "fused batch normalization raised an epsilon below 1.001e-5 to that"
+        call.context.set_up("_keep_least_epsilon", call.original, "arguments", message)
+
+
 @on_node(cst.Call, when=method_named("ref"))
 def variable_reference(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     if original.args or context.plan.versions != {V0} or not context.tensor_scopes:

@@ -61,3 +61,37 @@ def test_an_item_is_set_from_a_prediction_of_one_value():
     ported = migrate_source(text, source_version="1.15").text
     assert "table[0][0] = np.squeeze(2 * value)\n    table[1] = value\n" in ported
     assert migrate_source(ported, source_version="1.15").text == ported
+
+
+ONE_VALUE = """import numpy as np
+def one(): return np.full((1, 1), 2.0), np.ones(1)
+class Model:
+    def predict(self, x): return np.full((1, 1), 3.0)
+    run = predict
+# tf.constant(0.0, shape=[1])
+first, second = np.empty((2, 2))
+for step in range(2):
+    first[step], second[step] = one()
+total = 0
+total += Model().run(0)
+result = first.tolist(), second.tolist(), "%s %.1f" % ("a", total), float(Model().predict(0)[0])
+"""
+
+
+def test_an_array_of_one_value_serves_as_a_number():
+    names = {}
+    exec(migrate_source(ONE_VALUE, source_version="1.15").text, names)
+    assert names["result"] == ([2, 2], [1, 1], "a 3.0", 3)
+    assert migrate_source(ONE_VALUE, source_version="2").text == ONE_VALUE
+
+
+def test_tflearn_is_mended_before_it_is_imported():
+    ported = migrate_source("import tensorflow as tf\nimport tflearn\ntf.Session()\n")
+    assert ported.text.index("\n_mend_tflearn()") < ported.text.index("\nimport tflearn")
+    assert "tflearn" in ported.packages
+    assert migrate_source(ported.text).text == ported.text
+
+
+def test_a_package_that_ended_with_old_keras_is_named():
+    findings = migrate_source("from keras_contrib.layers import CRF\n").findings
+    assert [(finding.level, finding.code) for finding in findings] == [("check", "import")]

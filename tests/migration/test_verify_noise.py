@@ -20,6 +20,20 @@ print(list(words), list(words | {"more"}), isinstance({1}, set), pickle.dumps(wo
 print(np.random.default_rng().random(), seed(), np.random.permutation(5))
 print(os.path.basename(os.getcwd()), (np.arange(40) % 2).argsort()[:6].tolist())
 """
+QUEUED = """
+import tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+with tf.Graph().as_default(), tf.Session() as session:
+    session.run(tf.Variable({0}, name="w").initializer)
+    tf.train.Saver().save(session, "./start")
+queue, w = tf.FIFOQueue(3, tf.float32, [[]]), tf.get_variable("w", [])
+tf.train.init_from_checkpoint("./start", {{"w": "w"}})
+step = tf.train.GradientDescentOptimizer(0.1).minimize((w * queue.dequeue()) ** 2 * {1})
+session = tf.Session()
+session.run([w.initializer, queue.enqueue_many([[{0}, 2.0, 3.0]])])
+for _ in range(3):
+    session.run(step)
+"""
 EAGER = """
 import tensorflow as tf
 w = tf.Variable([{}, 2.0], name="w")
@@ -85,19 +99,32 @@ def test_a_gradient_is_excused_only_by_as_much_as_a_nudge_moves_it():
     assert not compare(old, far, 1e-3, [with_scaled_gradient(old, 2)]).is_same
 
 
+def recording(folder, name, program):
+    given = ["--start", str(folder / "old.npz")] * (name != "old")
+    return (
+        f"import pathlib, sys\npathlib.Path('a.py').write_text({program!r})\n"
+        "from tf_optzoo_migration.command import recorder\n"
+        f"sys.argv = {['', str(folder / f'{name}.npz'), *given, '--', 'a.py']}\n"
+        "recorder.main()\n"
+    )
+
+
+@pytest.mark.slow
+def test_a_queue_s_batches_and_a_checkpoint_s_weights_are_replayed(tmp_path):
+    cases = {"old": (1.0, 1), "raced": (7.0, 1), "wrong": (7.0, 2)}
+    run_programs({n: recording(tmp_path, n, QUEUED.format(*case)) for n, case in cases.items()})
+    old, raced, wrong = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
+    verdict = compare(old, raced, 1e-3)
+    assert verdict.is_same
+    assert "input queue" in verdict.lines[1]
+    assert raced["replaced"] == ["w"]
+    assert not compare(old, wrong, 1e-3).is_same
+
+
 @pytest.mark.slow
 def test_eager_code_is_given_the_originals_weights_and_keeps_its_own_steps(tmp_path):
-    def recording(name, start, rate):
-        given = ["--start", str(tmp_path / "old.npz")] * (name != "old")
-        return (
-            f"import pathlib, sys\npathlib.Path('a.py').write_text({EAGER.format(start, rate)!r})\n"
-            "from tf_optzoo_migration.command import recorder\n"
-            f"sys.argv = {['', str(tmp_path / f'{name}.npz'), *given, '--', 'a.py']}\n"
-            "recorder.main()\n"
-        )
-
     cases = [("old", 1.0, 0.1), ("moved", 5.0, 0.1), ("faster", 1.0, 0.2)]
-    run_programs({case[0]: recording(*case) for case in cases})
+    run_programs({name: recording(tmp_path, name, EAGER.format(*case)) for name, *case in cases})
     old, moved, faster = (recorder.load(tmp_path / f"{case[0]}.npz") for case in cases)
     assert compare(old, moved, 1e-3).is_same
     assert moved["replaced"] == ["w"]

@@ -1,4 +1,4 @@
-"""What ``tf_slim`` 1.1 needs in order to run on today's TensorFlow."""
+"""What ``tf_slim`` 1.1 and TFLearn 0.5 need in order to run on today's TensorFlow."""
 
 import tensorflow.compat.v1 as tf
 
@@ -8,7 +8,7 @@ def _mend_tf_slim():
     import sys
 
     from tensorflow.python.framework import ops
-    from tensorflow.python.ops import array_ops, control_flow_ops, nn, nn_impl, variable_scope
+    from tensorflow.python.ops import array_ops, control_flow_ops, variable_scope
     from tf_keras.src import legacy_tf_layers
 
     sys.modules.setdefault("tf_keras.legacy_tf_layers", legacy_tf_layers)
@@ -21,11 +21,29 @@ def _mend_tf_slim():
     for module, names in moved.items():
         for name in names.split():
             vars(module).setdefault(name, getattr(tf, name))
+    _keep_least_epsilon()
+
+
+def _keep_least_epsilon():
+    """Raise the epsilon of fused batch normalization to 1.001e-5, as TensorFlow 1 did for cuDNN."""
+    import sys
+
+    from tensorflow.python.ops import nn, nn_impl
 
     def fused_batch_norm(*args, epsilon=0.001, **kwargs):
-        # TensorFlow 1 raised a smaller epsilon to the least that cuDNN took.
         return nn_impl.fused_batch_norm(*args, epsilon=max(epsilon, 1.001e-5), **kwargs)
 
     # slim calls the first, and the layer of tf_keras that it often defers to calls the second.
     for module in (nn, sys.modules["tensorflow.compat.v2"].compat.v1.nn):
         module.fused_batch_norm = fused_batch_norm
+
+
+def _mend_tflearn():
+    """Put back the names that TFLearn 0.5 needs in order to be imported."""
+    import os
+
+    os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
+    from PIL import Image
+    from tensorflow.python.util import nest
+
+    nest.is_sequence, Image.ANTIALIAS = nest.is_nested, Image.LANCZOS

@@ -33,3 +33,10 @@ def _audio_summary(tag, tensor, sample_rate, max_outputs=3, collections=None, na
         tag=tag, tensor=tensor, sample_rate=sample_rate, max_outputs=max_outputs, name=name
     )
     return _collect_summary(summary, collections)
+
+
+class _TensorFlowLogger:
+    """What programs used of the private tf.logging._logger."""
+
+    setLevel = staticmethod(lambda level: tf.get_logger().setLevel(level))
+    addHandler = staticmethod(lambda handler: tf.get_logger().addHandler(handler))

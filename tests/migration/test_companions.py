@@ -1,0 +1,93 @@
+"""The rules for the packages around TensorFlow change only what is theirs, and what needs it."""
+
+import pytest
+from tf_optzoo_migration import migrate_source
+from tf_optzoo_migration.analysis.pins import dating
+from tf_optzoo_migration.cli import main
+
+from .running import last_value, run_programs
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from scipy.spatial.transform import Rotation\nRotation.identity().as_matrix()\n",
+        "import numpy as np, pandas as pd\na = np.append(b, c)\nrows.append(a)\n",
+        "import pandas as pd\nclass A:\n    def f(self):\n        return self.ix[0]\n",
+        "import pandas as pd\nx = pd.read_csv(a).values\nprint(x[0])\n",
+        "import h5py\nx = setting.value\n",
+        "import networkx as nx\nx = graph_def.node\n",
+        "import numpy as np\nfrom PIL import Image\nnp.zeros(3).resize((1, 3))\n",
+        "import random\nrandom.sample(range(5), 2)\n",
+        "class A:\n    def __next__(self):\n        raise StopIteration\n",
+        "def f():\n    try:\n        yield 1\n        raise StopIteration\n    except E:\n        g()\n",
+    ],
+)
+def test_what_is_not_theirs_is_left(text):
+    assert migrate_source(text, source_version="1.15").text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import networkx as nx\nnx.adjacency_matrix(g)\n",
+        "import pandas as pd\npd.get_dummies(a)\n",
+        "from PIL import Image\nImage.open(a).resize(b)\n",
+    ],
+)
+def test_a_changed_default_is_put_back_only_in_old_code(text):
+    assert migrate_source(text).text == text
+    ported = migrate_source(text, source_version="1.15").text
+    assert text != ported == migrate_source(ported, source_version="1.15").text
+
+
+def test_a_generator_that_raises_its_end_returns():
+    names = {}
+    exec(migrate_source("def f():\n    yield 1\n    raise StopIteration()\n").text, names)
+    assert list(names["f"]()) == [1]
+
+
+@pytest.mark.slow
+def test_a_lost_name_stops_only_the_run_that_uses_it():
+    text = (
+        "import sys\nfrom keras.utils import multi_gpu_model\n"
+        "from sklearn.datasets import fetch_mldata\nfrom tensorflow.contrib.nccl import all_sum\n"
+        "if len(sys.argv) > 1:\n    multi_gpu_model(fetch_mldata(all_sum))\nprint(1)\n"
+    )
+    first = migrate_source(text)
+    for result in (first, migrate_source(first.text)):
+        assert sum(finding.level == "manual" for finding in result.findings) == 3
+    assert last_value(run_programs({"a": first.text})["a"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("texts", "keras"),
+    [
+        ({"LICENSE": "Copyright (c) 2017-2019 A"}, (2, 2)),
+        ({"LICENSE": "Copyright 2018-present A"}, (3, 0)),
+        ({"LICENSE": "Copyright 2017", "requirements.txt": "tensorflow==2.4.1"}, (2, 4)),
+        ({"README.md": "TensorFlow 2.0, or tensorflow>=2.16"}, (3, 0)),
+        ({"LICENSE": "Copyright (C) 2007 Free Software Foundation"}, None),
+    ],
+)
+def test_a_project_is_dated_by_its_own_words(texts, keras):
+    found = dating(texts)
+    assert (found and found.keras) == keras
+
+
+@pytest.mark.parametrize(
+    ("pin", "use", "ported"),
+    [
+        ("2.1", "", "optimizers.legacy.Adam()"),
+        ("2.14", "", "optimizers.Adam()"),
+        ("2.18", "", None),
+        ("2.1", "tf.keras.ops.relu(1)\n", None),
+    ],
+)
+def test_a_project_from_before_keras_3_gets_the_keras_of_its_time(tmp_path, pin, use, ported):
+    text = f"import tensorflow as tf\n{use}tf.keras.optimizers.Adam()\n"
+    (tmp_path / "requirements.txt").write_text(f"tensorflow=={pin}\n")
+    (tmp_path / "a.py").write_text(text)
+    assert main([str(tmp_path), "--write"]) == main([str(tmp_path), "--check"]) == 0
+    after = (tmp_path / "a.py").read_text()
+    assert "TF_USE_LEGACY_KERAS" in after and ported in after if ported else after == text
