@@ -18,6 +18,7 @@ from .rewrite.rewriter import Rewriter
 from .rewrite.rule import NodeRule
 from .rules import RULES
 from .source import python2
+from .source.star_imports import with_leaked_imports
 from .source.text import Source, read_source, room_to_recurse
 
 _TRIGGERS = [rule.trigger for rule in RULES if isinstance(rule, NodeRule) and rule.trigger]
@@ -77,6 +78,9 @@ def port(source: Source, survey: Survey, plan: Plan) -> Migration:
     findings = []
     if code != source.plain:
         findings.append(Finding(1, 1, "changed", "python2", "converted from Python 2"))
+    if code != (code := with_leaked_imports(code)):
+        message = "modules that came along with a star import from Keras are now imported"
+        findings.append(Finding(1, 1, "changed", "import", message))
     if not _has_work(code, survey, plan):
         return Migration(source.restore(code), tuple(findings))
 

@@ -25,6 +25,7 @@ _LIKELY_KERAS2 = re.compile(
     r"|\bname *= *f?[\"'][^\"'\n]*/|\bInput\((shape *= *)?\(?(\d+|\w+_(dim|size|len))\)"
     r"|\bself\.\w+ *= *tf\.Variable\(|\(tf\.Module\)|\.watch\(.*trainable_"
     r"|\.build\((input_shape *= *)?[(\[]|\((\w+\.)*LearningRateSchedule\):"
+    r"|outputs *= *self\.call\("
 )
 _SUFFIXES = {"save_weights": (".weights.h5",), "save": (".keras", ".h5", ".hdf5")}
 

@@ -9,8 +9,8 @@ FILE_NAME = re.compile(
 )
 # A lower bound counts too: it names the release that the author had.
 _PIN = re.compile(
-    r"(?i)(?<![\w/.-])(keras|tensorflow)(?:[-_][gc]pu)?[ \t(:*`]*(?:[=~>]?=|version)?[ \t]*v?"
-    r"([0-3])\.(\d+)"
+    r"(?i)(?:(?<![a-z0-9_/.-])|(?<=badge/))(keras|tensorflow)(?:[-_][gc]pu)?[- \t(:*`]*"
+    r"(?:[=~>]?=|version)?[ \t]*v?([0-3])\.(\d+)"
 )
 # The licences' own texts name years before 2015.
 _COPYRIGHT = re.compile(r"(?i)copyright\W+(?:c\W+)?(?:20\d\d\W+)*(201[5-9]|20[2-9]\d|present)")

@@ -15,6 +15,7 @@ Update = dict[str, list[Entry]]
 _GRADIENT_FLOOR = 1e-5
 # A unit that rounding switches on or off changes gradients by far more than the rounding itself.
 _SPREADS, _LARGEST_EXCUSE = 3, 0.05
+_NEARLY_ZERO = 1e-6  # what rounding may leave in a statistic that was exactly zero
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
 
 
@@ -143,6 +144,7 @@ class _Comparison:
             change = _largest(value - starts.get(was["name"], 0))
             allowed = self._tolerance * change + _ROUNDING * np.nan_to_num(np.abs(value))
             if not was["trained"]:
+                allowed = allowed if value.any() else _NEARLY_ZERO
                 allowed = allowed + self._carried.get(was["name"], 0)
                 self._carried[was["name"]] = _errors(value, now["value"])
             for name, is_blurred in self._blurred.items():

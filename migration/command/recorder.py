@@ -246,6 +246,8 @@ def fix_python_randomness():
     for module in (random, np.random):
         wrap(module, "seed", lambda plain, seed=None: plain(0 if is_arbitrary(seed) else seed))
         module.seed(0)
+    if hasattr(os, "register_at_fork"):  # Python seeds each child from the system.
+        os.register_at_fork(after_in_child=lambda: random.seed(0))
 
     def entropy(plain, count):
         is_seed = "seed" in sys._getframe(2).f_globals.get("__name__", "")

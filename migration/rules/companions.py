@@ -1,5 +1,7 @@
 """scikit-learn, NetworkX, Pillow, h5py and Matplotlib, which old training scripts lean on."""
 
+import re
+
 import libcst as cst
 
 from ..analysis.tree import code_of, with_keyword
@@ -37,7 +39,9 @@ def graph_matrix(call: Call) -> None:
 
 @on_node(cst.Attribute, when=attribute_named("node"), trigger=r"networkx")
 def graph_nodes(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
-    if not api.is_within(context.receivers.root(original.value) or "", "networkx"):
+    is_graph = api.is_within(context.receivers.root(original.value) or "", "networkx")
+    is_likely = re.search(r"\b[Gg]$", code_of(original.value)) is not None
+    if not (is_graph or (is_likely and context.may_edit_member(original, (), "write .nodes"))):
         return updated
     context.report(original, "changed", "renamed", "a graph's .node is now .nodes")
     return updated.with_changes(attr=cst.Name("nodes"))

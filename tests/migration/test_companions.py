@@ -67,6 +67,7 @@ def test_a_lost_name_stops_only_the_run_that_uses_it():
         ({"LICENSE": "Copyright 2018-present A"}, (3, 0)),
         ({"LICENSE": "Copyright 2017", "requirements.txt": "tensorflow==2.4.1"}, (2, 4)),
         ({"README.md": "TensorFlow 2.0, or tensorflow>=2.16"}, (3, 0)),
+        ({"README.md": "![](https://img.shields.io/badge/Tensorflow-2.0-green)"}, (2, 3)),
         ({"LICENSE": "Copyright (C) 2007 Free Software Foundation"}, None),
     ],
 )

@@ -95,3 +95,11 @@ def test_tflearn_is_mended_before_it_is_imported():
 def test_a_package_that_ended_with_old_keras_is_named():
     findings = migrate_source("from keras_contrib.layers import CRF\n").findings
     assert [(finding.level, finding.code) for finding in findings] == [("check", "import")]
+
+
+def test_modules_that_came_with_a_star_import_are_imported():
+    text = "from keras.layers.core import *\nos = 1\ny = K.sum(np.ones(os.real))\n"
+    ported = migrate_source(text, source_version="1.15").text
+    assert "from tf_keras import backend as K\n" in ported
+    assert "import numpy as np\n" in ported
+    assert migrate_source(ported).text == ported

@@ -13,11 +13,18 @@ from tf_optzoo_migration.command.comparison import compare
 from .running import LEGACY, environment, run_programs
 
 DRAWS = """
-import os, pickle, numpy as np
+import os, pickle, random, time, numpy as np
 from seeding import seed
 words = set("some words that each hash seed orders otherwise".split())
 print(list(words), list(words | {"more"}), isinstance({1}, set), pickle.dumps(words))
 print(np.random.default_rng().random(), seed(), np.random.permutation(5))
+print(os.listdir() == sorted(os.listdir()), flush=True)
+random.seed(time.time())
+print(random.random(), flush=True)
+if os.fork() == 0:
+    print(random.random(), flush=True)
+    os._exit(0)
+os.wait()
 print(os.path.basename(os.getcwd()), (np.arange(40) % 2).argsort()[:6].tolist())
 """
 QUEUED = """
