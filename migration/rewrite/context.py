@@ -11,7 +11,7 @@ from ..analysis.bindings import Bindings
 from ..analysis.names import Binding, Names, Reference
 from ..analysis.receivers import Receivers
 from ..analysis.survey import survey
-from ..analysis.tree import Tree, dotted
+from ..analysis.tree import Tree, code_of, dotted
 from ..analysis.values import Values
 from ..catalog import api, libraries
 from ..catalog.api import COMPAT, V2, Versions
@@ -161,6 +161,17 @@ class Context:
         if is_private and api.private_module(name) == name == api.public_name(name):
             return name
         return self.successors.of(binding.name, self.plan.versions, self.plan.is_native)
+
+    def top_import_of(self, binding: Binding) -> str | None:
+        """Return a statement that makes only this binding, if the module's top level makes it."""
+        parents = self.tree.parents
+        for statement, made in self.bindings.imports.items():
+            for alias in (alias for alias in made if made[alias] == binding and binding.local):
+                if parents[parents[statement]] is self.tree.module:
+                    module = getattr(statement, "module", None)
+                    plain = code_of(alias.with_changes(comma=cst.MaybeSentinel.DEFAULT))
+                    return (f"from {code_of(module)} " if module else "") + f"import {plain}"
+        return None
 
     def spell(self, name: str, reference: Reference | None = None) -> cst.BaseExpression:
         """Return an expression for a canonical name, through the same import where possible."""

@@ -1,7 +1,6 @@
 """The one pass over a file's expressions, which the tables and all the rules share."""
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +9,7 @@ import libcst as cst
 
 from ..analysis import evidence
 from ..analysis.names import Reference
-from ..analysis.tree import call_of, code_of, dotted
+from ..analysis.tree import call_of, code_of
 from ..catalog import api, libraries
 from ..catalog.api import COMPAT, V0, V1, V2
 from ..planning.project import describe
@@ -19,7 +18,7 @@ from .context import Context, Effects
 from .rule import CallRule, NodeEdit, NodeRule, Rule
 
 _PASSED = api.table("renames")["passed_as_values"]
-_MAY_NOT_RUN = (cst.FunctionDef, cst.Lambda, cst.If, cst.IfExp)
+_MAY_NOT_RUN = (cst.FunctionDef, cst.If)
 
 
 def report_missing(context: Context, node: cst.CSTNode, name: str) -> None:
@@ -56,6 +55,7 @@ class Rewriter(cst.CSTTransformer):
         for use, reference in context.bindings.references.items():
             context.effects.kept_uses[reference.binding.clause] += use not in self._references
         self._removed: set[cst.CSTNode] = set()
+        self._late_imports: dict[cst.CSTNode, dict[str, None]] = defaultdict(dict)  # by line
         self._call_rules = [rule for rule in rules if isinstance(rule, CallRule)]
         self._rules: dict[cst.CSTNode, list[NodeEdit]] = defaultdict(list)
         for rule in (rule for rule in rules if isinstance(rule, NodeRule)):
@@ -90,26 +90,22 @@ class Rewriter(cst.CSTTransformer):
         for rule in self._rules.get(original_node, ()):
             if type(updated_node) is type(original_node):
                 updated_node = rule(self._context, original_node, updated_node)
+        if sources := self._late_imports.get(original_node):
+            return cst.FlattenSentinel([*map(cst.parse_statement, sources), updated_node])
         return updated_node
 
-    def _unported(self, node: cst.BaseExpression, reference: Reference) -> cst.BaseExpression:
-        """Report a name that is gone. Its import would also stop the runs that never use it."""
+    def _leave_alone(self, node: cst.CSTNode, reference: Reference) -> None:
+        """Report a name that is gone, and import it only where it is used, if that may never be."""
         context, binding = self._context, reference.binding
         report_missing(context, node, reference.name)
-        is_conditional = any(isinstance(a, _MAY_NOT_RUN) for a in context.tree.ancestors(node))
-        can_lose_import = binding.clause is not None and not context.home(binding)
-        can_lose_import &= bool(binding.local) and binding.local not in context.plan.shared_names
-        # Addons' package cannot be imported at all, nor can a lost module of Python's own.
-        package = binding.name.partition(".")[0]
-        can_lose_import &= package != "tfa" and not libraries.is_lost(package)
-        is_guarded = context.bindings.is_guarded(context.tree.start(node).line)
-        if not (is_conditional and can_lose_import) or is_guarded:
+        around = list(context.tree.ancestors(node))
+        line = next((a for a in around if isinstance(a, cst.SimpleStatementLine)), None)
+        source = context.top_import_of(binding)
+        can_move = not context.home(binding) and binding.local not in context.plan.shared_names
+        if line and source and can_move and any(isinstance(a, _MAY_NOT_RUN) for a in around):
+            self._late_imports[line][source] = None
+        else:
             context.effects.kept_uses[binding.clause] += 1
-            return node
-        whole = api.without_compat(re.sub(r"^keras\b", "tf.keras", reference.name))
-        package, dot, rest = whole.partition(".")
-        root = context.local_name(context.root if package == "tf" else package)
-        return dotted(root + dot + rest).with_changes(lpar=node.lpar, rpar=node.rpar)
 
     def _port_reference(self, node: cst.BaseExpression) -> cst.BaseExpression:
         """Port a name that is not being called."""
@@ -131,7 +127,8 @@ class Rewriter(cst.CSTTransformer):
             # Another module imports the name, or the statement has more to do.
             return call_of(context.spell("types.ModuleType"), cst.SimpleString(f'"{name}"'))
         if target is None:
-            return self._unported(node, reference)
+            self._leave_alone(node, reference)
+            return node
         if is_opaque and V0 in versions and self._changed_since_v0(name):
             message = f"{name} is passed around, and its arguments or numbers changed after 0.12"
             if versions == {V0} and (adapter := api.table("renames")["passed_in_0.12"].get(name)):
@@ -263,7 +260,8 @@ class Rewriter(cst.CSTTransformer):
         readings = [self._read((original, updated), v) for v in sorted(versions, reverse=True)]
         call, effects = readings[0]
         if call.target is None:
-            return updated.with_changes(func=self._unported(original.func, reference))
+            self._leave_alone(original, reference)
+            return updated
         is_ambiguous = len(readings) > 1 and api.is_within(reference.name, "tf")
         if is_ambiguous and any(not call.agrees_with(other) for other, _ in readings[1:]):
             message = (

@@ -61,8 +61,7 @@ class Successors:
         is_bundled = plain != name
         is_private = api.is_within(name, "tf.python", "tf.compat.v2") and V2 in versions
         if self._keeps_its_keras or (is_private and self._runs_as_it_is(name)):
-            is_known = keras.in_keras2(plain) or keras.in_keras3(plain, is_bundled)
-            return name if is_known or not api.is_within(name, COMPAT) else None
+            return name
         root = "tf." if native and not api.is_within(name, COMPAT) else COMPAT + "."
         if not self._plan.uses_legacy_keras:
             if plain == keras.SHARPNESS_AWARE:

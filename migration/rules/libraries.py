@@ -194,6 +194,6 @@ def default_encoding(context: Context, original: cst.Expr, updated: cst.Expr) ->
     if not reference or reference.name != "sys.setdefaultencoding":
         return updated
     notes = context.effects.notes
-    notes[:] = [note for note in notes if note.node is not original.value.func]  # type: ignore[attr-defined]
+    notes[:] = [note for note in notes if note.node is not original.value]
     context.report(original, "changed", "python2", "Python 3's default encoding is always UTF-8")
     return cst.Pass(semicolon=updated.semicolon)

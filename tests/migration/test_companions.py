@@ -52,11 +52,15 @@ def test_a_lost_name_stops_only_the_run_that_uses_it():
     text = (
         "import sys\nfrom keras.utils import multi_gpu_model\n"
         "from sklearn.datasets import fetch_mldata\nfrom tensorflow.contrib.nccl import all_sum\n"
-        "if len(sys.argv) > 1:\n    multi_gpu_model(fetch_mldata(all_sum))\nprint(1)\n"
+        "import tensorflow_addons as tfa\nif len(sys.argv) > 1:\n"
+        "    multi_gpu_model(fetch_mldata(all_sum, tfa.text.crf_decode))\nprint(1)\n"
     )
     first = migrate_source(text)
-    for result in (first, migrate_source(first.text)):
-        assert sum(finding.level == "manual" for finding in result.findings) == 3
+    second = migrate_source(first.text)
+    assert second.text == first.text
+    for result in (first, second):
+        said = " ".join(finding.message for finding in result.findings if finding.level == "manual")
+        assert all(name in said for name in ("fetch_mldata", "all_sum", "tfa.text.crf_decode"))
     assert last_value(run_programs({"a": first.text})["a"]) == 1
 
 

@@ -39,39 +39,41 @@ def _padded_batch_and_drop_remainder(batch_size, padded_shapes, padding_values=N
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, True)
 
 
-def _transform_images(images, transforms, interpolation="NEAREST", output_shape=None, name=None):
+def _transform_images(images, transforms, interpolation="NEAREST", *, output_shape=None, **options):
     """Apply projective transforms, given from output to input, to one image or to a batch."""
     images = tf.convert_to_tensor(images)
     rank = len(images.shape)
     batch = {2: images[None, ..., None], 3: images[None], 4: images}[rank]
-    result = tf.raw_ops.ImageProjectiveTransformV2(
+    result = tf.raw_ops.ImageProjectiveTransformV3(
         images=batch,
         transforms=tf.reshape(tf.cast(transforms, tf.float32), [-1, 8]),
         output_shape=tf.shape(batch)[1:3] if output_shape is None else output_shape,
         interpolation=interpolation.upper(),
-        name=name,
+        fill_mode=options.get("fill_mode", "constant").upper(),
+        fill_value=options.get("fill_value", 0.0),
+        name=options.get("name"),
     )
     if output_shape is None:
         result.set_shape(batch.shape)
     return {2: result[0, ..., 0], 3: result[0], 4: result}[rank]
 
 
-def _rotate_images(images, angles, interpolation="NEAREST", name=None):
+def _rotate_images(images, angles, interpolation="NEAREST", **options):
     """Turn images counterclockwise about their centres, by angles in radians."""
     images, angles = tf.convert_to_tensor(images), tf.reshape(tf.cast(angles, tf.float32), [-1])
     first = int(len(images.shape) == 4)
     y, x = tf.unstack(tf.cast(tf.shape(images)[first : first + 2] - 1, tf.float32) / 2)
     cos, sin, zero = tf.cos(angles), tf.sin(angles), tf.zeros_like(angles)
     rows = [cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y, zero, zero]
-    return _transform_images(images, tf.stack(rows, axis=1), interpolation, name=name)
+    return _transform_images(images, tf.stack(rows, axis=1), interpolation, **options)
 
 
-def _translate_images(images, translations, interpolation="NEAREST", name=None):
+def _translate_images(images, translations, interpolation="NEAREST", **options):
     """Shift images to the right and down."""
     x, y = tf.unstack(tf.reshape(tf.cast(translations, tf.float32), [-1, 2]), axis=1)
     zero, one = tf.zeros_like(x), tf.ones_like(x)
     rows = [one, zero, -x, zero, one, -y, zero, zero]
-    return _transform_images(images, tf.stack(rows, axis=1), interpolation, name=name)
+    return _transform_images(images, tf.stack(rows, axis=1), interpolation, **options)
 
 
 class _MultivariateNormalDiag(tf.distributions.Normal):
