@@ -11,6 +11,7 @@ import struct
 import sys
 from pathlib import Path
 
+import more_stand_ins
 import numpy as np
 from made_up_data import RANDOM, WORDS, dump, pictures, place, sentences, write
 
@@ -244,5 +245,11 @@ def heartbeats() -> None:
         write(settings[part], map(json.dumps, records))
 
 
+def digits_and_folders() -> None:
+    digits("MNIST_data")
+    place("results/")
+    place("training/")
+
+
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    (vars(more_stand_ins) | globals())[sys.argv[1]]()
