@@ -171,6 +171,8 @@ def destination(name: str, native: bool) -> str | None:
         module, _, last = name.rpartition(".")
         successor = destination(module, native) if module != "tf" else None
         return f"{successor}.{last}" if successor and exists_today(f"{successor}.{last}") else None
+    if is_within(name, "tf.python.estimator"):
+        return name.replace("tf.python.estimator", "inline.PrivateEstimator")
     if is_within(name, "tf.python", "tf.core", "tf.compat.v2"):
         return name if exists_today(name) else None
     if native and (found := renames["native"].get(name) or generated["native"].get(name)):

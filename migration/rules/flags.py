@@ -15,6 +15,7 @@ _DEFINITIONS = [
     f"{module}.DEFINE_{kind}" for module in ("tf.flags", "tf.app.flags") for kind in _KINDS
 ]
 # Abseil and TensorFlow define these themselves.
+_COUNT = re.compile(r"size|num|dim|epoch|step|iter|layer|len|units|every")
 _TAKEN = re.compile(r"log_dir|v|verbosity|(also)?logtostderr|pdb|profile_file|test_(src|tmp)dir")
 
 
@@ -24,7 +25,10 @@ def _has_other_type(call: Call, kind: str, default: Argument) -> bool:
     if kind == "string":
         return value.form in ("number", "list") or text in ("True", "False")
     if kind == "float":
-        return value.form == "list" or (value.dtype == "int" and call.context.plan.versions == {V0})
+        # That ended in 1.5, which the text seldom shows; but a count is of no use as a float.
+        is_count = _COUNT.search(code_of(call.arguments[0].node.value))
+        stays_whole = is_count or call.context.plan.versions == {V0}
+        return value.form == "list" or (value.dtype == "int" and bool(stays_whole))
     return value.form == "list" or (kind == "integer" and value.form == "string")
 
 

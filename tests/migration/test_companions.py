@@ -20,7 +20,7 @@ from .running import last_value, run_programs
         "import numpy as np\nfrom PIL import Image\nnp.zeros(3).resize((1, 3))\n",
         "import random\nrandom.sample(range(5), 2)\n",
         "class A:\n    def __next__(self):\n        raise StopIteration\n",
-        "def f():\n    try:\n        yield 1\n        raise StopIteration\n    except E:\n        g()\n",
+        "def f():\n  try:\n    yield 1\n    raise StopIteration\n  except E:\n    g()\n",
     ],
 )
 def test_what_is_not_theirs_is_left(text):

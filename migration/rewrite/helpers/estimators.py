@@ -50,3 +50,22 @@ def _restore_estimators():
     tensorflow.compat.v1.estimator = tf.estimator
     tensorflow.estimator = importlib.import_module(api + "._v2.estimator")
     tensorflow.compat.v2.estimator = tensorflow.estimator
+
+
+def _estimators():
+    """Return tf.estimator, for a class that is defined before the program has restored it."""
+    _restore_estimators()
+    return tf.estimator
+
+
+def _as_estimator_package(placeholder):
+    """Replace a class by the private package that tensorflow-estimator took from TensorFlow."""
+    _restore_estimators()
+    from tensorflow_estimator.python import estimator
+
+    return estimator
+
+
+@_as_estimator_package
+class _PrivateEstimator:
+    """The modules that were in tensorflow.python.estimator."""

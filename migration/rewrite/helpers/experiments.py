@@ -2,13 +2,7 @@
 
 import tensorflow.compat.v1 as tf
 
-from .estimators import _restore_estimators
-
-
-def _estimators():
-    """Return tf.estimator, for a class that is defined before the program has restored it."""
-    _restore_estimators()
-    return tf.estimator
+from .estimators import _estimators
 
 
 class _LearnRunConfig(_estimators().RunConfig):  # type: ignore[misc]
