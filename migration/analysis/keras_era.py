@@ -11,7 +11,8 @@ from .names import Names, Reference
 # Standalone Keras lost these when it became tf.keras, and ran on a graph until then.
 _GRAPH_ERA_NAME = re.compile(
     r"keras\.(backend\.(tensorflow_backend|[gs]et_session|gradients|placeholder|(set_)?image_dim_ordering)"
-    r"|legacy|engine\.topology|layers\.Merge|initializations|objectives|utils\.multi_gpu_model)\b"
+    r"|legacy|engine\.topology|layers\.(Merge|(recurrent\.)?Recurrent)"
+    r"|initializations|objectives|utils\.multi_gpu_model)\b"
 )
 _KERAS1_METHOD_KEYWORDS = {"nb_epoch", "samples_per_epoch", "nb_val_samples", "show_accuracy"}
 _KERAS2_METHOD_KEYWORDS = {"workers", "use_multiprocessing", "max_queue_size", "sample_weight_mode"}

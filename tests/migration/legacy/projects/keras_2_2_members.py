@@ -6,6 +6,7 @@ from keras import backend as K
 from keras import layers
 from keras.callbacks import Callback
 from keras.layers.merge import _Merge
+from keras.layers.recurrent import Recurrent
 from keras.legacy import interfaces
 from keras.models import Model, Sequential
 from keras.optimizers import Optimizer
@@ -37,6 +38,19 @@ class Pooled(layers.Layer):
 
     def compute_output_shape(self, shape):
         return shape[0], shape[1] * shape[2]
+
+
+class Leaky(Recurrent):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.name, self.units, self.states = "leaky", 2, [None]
+
+    def build(self, shape):
+        self.kernel = self.add_weight(name="kernel", shape=(2, 2), initializer="ones")
+
+    def step(self, x, states):
+        state = K.tanh(K.dot(x, self.kernel) + 0.5 * states[0])
+        return state, [state]
 
 
 class Blend(_Merge):
@@ -85,4 +99,6 @@ model = compiled(Model([features, links], mixed))
 graph = [x, scipy.sparse.csr_matrix(np.tril(data(4, 4)))]
 model.fit(graph, y, batch_size=4, shuffle=False, verbose=0)
 results.append(model.predict(graph, batch_size=4).tolist())
+for options in ({"go_backwards": True}, {"return_sequences": True}):
+    results.append(compiled(Model(steps, Leaky(**options)(steps))).predict(data(2, 3, 2)).tolist())
 print(json.dumps(results))
