@@ -115,6 +115,12 @@ class Context:
         is_old = V2 not in self.plan.versions or self.plan.is_python2
         return is_old and not self.survey.imports_compat
 
+    @property
+    def has_old_libraries(self) -> bool:
+        """Tell whether the file is old, or from the time of Keras 2, and so of NumPy 1."""
+        is_of_keras2 = self.plan.uses_legacy_keras and not self.survey.selects_keras
+        return self.is_old_code or is_of_keras2
+
     @cached_property
     def imported_names(self) -> set[str]:
         return {b.name for made in self.bindings.imports.values() for b in made.values()}

@@ -5,7 +5,6 @@ import re
 import libcst as cst
 
 from ..analysis.tree import call_of, code_of
-from ..catalog.api import V2
 from ..rewrite.context import Context
 from ..rewrite.rule import function_named, on_node
 
@@ -14,11 +13,6 @@ _MODEL_OUTPUT = re.compile(r"\.(predict\w*|run)\(")
 _SHAPE_OF_ONE = re.compile(r"tf\.\w+\(.*[(,=] *\[1\] *[,)]|tf\.(zeros|ones)\(\[?1\]?\)")
 _SPECIFIER = re.compile(r"%[-+ #0-9.]*([a-zA-Z%])")
 _MESSAGE = "NumPy no longer takes an array of one value, as a model's output may be, for a number"
-
-
-def _is_old(context: Context) -> bool:
-    is_ported = context.survey.selects_keras or context.survey.imports_compat
-    return not is_ported and (V2 not in context.plan.versions or context.plan.uses_legacy_keras)
 
 
 def _indices(target: cst.BaseExpression) -> tuple[cst.BaseExpression, list[cst.CSTNode]]:
@@ -80,7 +74,7 @@ def _assigns_items(node: cst.Assign) -> bool:
 @on_node(cst.Assign, when=_assigns_items, trigger=r"\bnp\.(zeros|ones|empty)\(")
 def item_from_array(context: Context, original: cst.Assign, updated: cst.Assign) -> cst.CSTNode:
     was, now = original.targets[0].target, updated.targets[0].target
-    if not _is_old(context):
+    if not context.has_old_libraries:
         return updated
     if _is_one_item(context, was) and _is_from_model(context, original.value):
         context.report(original, "changed", "arguments", _MESSAGE)
@@ -127,7 +121,7 @@ def formatted_output(
     context: Context, original: cst.BinaryOperation, updated: cst.BinaryOperation
 ) -> cst.CSTNode:
     """Nearly every script prints its loss, so only those that make a tensor of one value change."""
-    if not _is_old(context) or not _SHAPE_OF_ONE.search(context.code):
+    if not context.has_old_libraries or not _SHAPE_OF_ONE.search(context.code):
         return updated
     kinds = [kind for kind in _SPECIFIER.findall(code_of(original.left)) if kind != "%"]
     was, now = (
@@ -144,7 +138,11 @@ def formatted_output(
 
 @on_node(cst.Call, when=function_named("float", "int"))
 def number_from_prediction(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    if not _is_old(context) or len(original.args) != 1 or not context.is_builtin(original.func):
+    if (
+        not context.has_old_libraries
+        or len(original.args) != 1
+        or not context.is_builtin(original.func)
+    ):
         return updated
     made = context.values.definition(_indices(original.args[0].value)[0])
     is_prediction = isinstance(made, cst.Call) and code_of(made.func).endswith(".predict")

@@ -30,7 +30,7 @@ def graph_matrix(call: Call) -> None:
     context, format_ = call.context, call.get("format")
     user = context.tree.parents.get(context.tree.parents[call.original])
     is_converted = isinstance(user, cst.Call) and code_of(user.func).endswith("_matrix")
-    if is_converted or not (context.is_old_code or libraries.is_lost(call.name)):
+    if is_converted or not (context.has_old_libraries or libraries.is_lost(call.name)):
         return
     layout = getattr(format_.node.value, "evaluated_value", "csr") if format_ else "csr"
     call.wrapper = "np.asmatrix" if "numpy" in call.name else f"scipy.sparse.{layout}_matrix"

@@ -127,7 +127,7 @@ def read_only_values(
         if any(use.value == name.value and use is not name for name in names)
         and context.tree.scope(use) is context.tree.scope(original)
     )
-    if not context.is_old_code or not any(_is_written_to(context, use) for use in uses):
+    if not context.has_old_libraries or not any(_is_written_to(context, use) for use in uses):
         return updated
     if not _is_frame(context, original, "copy it"):
         return updated
@@ -138,7 +138,7 @@ def read_only_values(
 
 @on_call("pandas.get_dummies")
 def dummies_as_numbers(call: Call) -> None:
-    if call.context.is_old_code and not call.get("dtype") and not call.has_stars:
+    if call.context.has_old_libraries and not call.get("dtype") and not call.has_stars:
         call.set("dtype", cst.SimpleString('"uint8"'))
 
 

@@ -42,7 +42,7 @@ def summed_generator(call: Call) -> None:
 def sampled_collection(call: Call) -> None:
     """Python 3.11 refuses a set or a dictionary's view, and Python 2 also took an array."""
     context, first = call.context, next(iter(call.positional), None)
-    if not first or not first.original or not context.is_old_code:
+    if not first or not first.original or not context.has_old_libraries:
         return
     sources = context.values.sources(first.original) or [first.original]
     sequences = ("range(", "list(", "sorted(", "deque(", "collections.deque(", "[")

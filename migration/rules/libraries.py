@@ -61,7 +61,10 @@ def _may_be_ragged(context: Context, rows: cst.BaseExpression) -> bool:
 
 @on_node(cst.Call, when=method_named("array", "asarray"), trigger=r"\.(as)?array\(")
 def ragged_array(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    if not context.is_old_code or context.receivers.name_of(original.func) not in _ARRAY_MAKERS:
+    if (
+        not context.has_old_libraries
+        or context.receivers.name_of(original.func) not in _ARRAY_MAKERS
+    ):
         return updated
     if len(original.args) != 1 or original.args[0].keyword or original.args[0].star:
         return updated

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -26,4 +27,7 @@ for layer in (Scaled(), Scaled()):
     results.append(layer.scale.numpy().tolist())
 start = tf.keras.initializers.RandomNormal()
 results.append(int(tf.reduce_all(start([3]) == start([3]))))
+memory = []
+memory.append([np.ones(2), 1.0, True])
+results.append(np.array(memory).T[1].tolist())
 print(json.dumps(results))
