@@ -44,7 +44,7 @@ class Receivers:
             sources += [item.item for item in items if isinstance(item, cst.WithItem)]
         if sources:
             # In `frame = frame.drop(...)`, the first value says what the name holds.
-            return sources[0] and self.root(sources[0], steps - 1)
+            return self.root(sources[0], steps - 1) if sources[0] else None
         if isinstance(node, cst.Call):
             return self.root(node.func, steps - 1)
         is_part = isinstance(node, cst.Attribute | cst.Subscript)

@@ -6,8 +6,8 @@ from functools import cache
 from .api import prefixes, table
 
 # These still exist, but a call of one may need a change.
-_WATCHED = ("np.fromstring", "np.load", "pickle.load", "pickle.loads", "random.sample", "np.sum")
-_WATCHED += ("pandas.get_dummies", "matplotlib.pyplot.hist", "matplotlib.pyplot.style.use")
+_WATCHED = {"np.fromstring", "np.load", "pickle.load", "pickle.loads", "random.sample", "np.sum"}
+_WATCHED |= {"pandas.get_dummies", "matplotlib.pyplot.hist", "matplotlib.pyplot.style.use"}
 STACKERS = ("np.stack", "np.hstack", "np.vstack", "np.dstack", "np.column_stack")
 GRAPH_MATRICES = tuple(
     f"networkx.{kind}_matrix" for kind in ("adjacency", "laplacian", "normalized_laplacian")

@@ -124,16 +124,15 @@ def formatted_output(
     if not context.has_old_libraries or not _SHAPE_OF_ONE.search(context.code):
         return updated
     kinds = [kind for kind in _SPECIFIER.findall(code_of(original.left)) if kind != "%"]
-    was, now = (
-        [part.value for part in side.elements] if isinstance(side, cst.Tuple) else [side]
-        for side in (original.right, updated.right)
-    )
-    for kind, old, new in zip(kinds, was, now, strict=False) if len(kinds) == len(was) else ():
-        is_whole = not isinstance(old, cst.Call) or isinstance(original.right, cst.Tuple)
-        if kind in "feg" and is_whole and _holds_model_output(context, old):
+    if not isinstance(original.right, cst.Tuple) or not isinstance(updated.right, cst.Tuple):
+        return updated  # A lone value may be a tuple itself.
+    parts = list(updated.right.elements)
+    for index, old in enumerate(original.right.elements if len(kinds) == len(parts) else ()):
+        if kinds[index] in "feg" and _holds_model_output(context, old.value):
             context.report(original, "changed", "arguments", _MESSAGE)
-            updated = updated.deep_replace(new, call_of(context.spell("np.squeeze"), new))
-    return updated
+            squeezed = call_of(context.spell("np.squeeze"), parts[index].value)
+            parts[index] = parts[index].with_changes(value=squeezed)
+    return updated.with_changes(right=updated.right.with_changes(elements=parts))
 
 
 @on_node(cst.Call, when=function_named("float", "int"))
