@@ -1,12 +1,13 @@
 """The stand-ins of round 7 and later, which stand_ins.py runs."""
 
+import json
 import pickle
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from made_up_data import RANDOM, pictures, place
+from made_up_data import RANDOM, WORDS, pictures, place, write
 
 
 def settings(source: str, target: str, **values: object) -> None:
@@ -67,3 +68,61 @@ def two_resolutions() -> None:
         "image/lr_encoded": io.encode_png(high[::4, ::4]).numpy(),
     }
     records("data/DIV2K800_sub_bin.tfrecord", [row] * 16)
+
+
+def folder_for_checkpoints() -> None:
+    place("saved/")
+
+
+def fruit() -> None:
+    from tensorflow import io
+
+    for name in ("apple", "orange"):
+        image = io.encode_png(RANDOM.randint(0, 256, (40, 40, 3)).astype("u1")).numpy()
+        row = {"image/file_name": b"noise", "image/encoded_image": image}
+        records(f"data/tfrecords/{name}.tfrecords", [row] * 8)
+
+
+def film_ratings() -> None:
+    rows = RANDOM.randint(1, (200, 100, 6, 1000), (6000, 4)).astype(str)
+    write("/tmp/movielens/ml-1m/ratings.dat", map("::".join, rows))  # the program's fixed path
+
+
+def token_stream() -> None:
+    rows = RANDOM.randint(0, 27, (80, 9)).tolist()
+    records("data/train.tfrecords", ({"inputs": row[:-1], "labels": row[1:]} for row in rows))
+    files = {"filenames": ["train.tfrecords"], "bin_sizes": [], "num_batch": 20}
+    write("data/record_info-train.bsz-4.tlen-8.json", [json.dumps(files)])
+    write("data/corpus.json", [json.dumps({"vocab_size": 27, "cutoffs": [], "dataset": "text8"})])
+
+
+def web_text() -> None:
+    model = json.loads(Path("117M.json").read_text())
+    model |= {"n_head": 2, "n_embd": 8, "n_ctx": 16, "n_layer": 2, "iterations": 1}
+    model |= {"train_batch_size": 2, "train_steps": 10, "eval_steps": 1}
+    model |= {"warmup_steps": 2, "max_steps": 9}
+    model |= {"data_path": "data", "encoder_path": "data", "model_path": "trained"}
+    Path("small.json").write_text(json.dumps(model))
+    # Equal texts, as the files are read in any order.
+    rows: list = [{"hash": b"0", "text": RANDOM.randint(0, 50000, 20).tolist()}] * 16
+    for part in range(93):
+        records(f"data/openwebtext-newspaper_{part}.tfrecords", rows)
+
+
+def expressions() -> None:
+    faces = RANDOM.randint(0, 256, (160, 48 * 48)).astype(str)
+    rows = (f"{index % 7},{' '.join(face)}" for index, face in enumerate(faces))
+    write("../datasets/fer2013/fer2013.csv", ["emotion,pixels", *rows])
+
+
+def membranes() -> None:
+    for part in ("images", "labels"):
+        pictures(f"membrane/train/{part}/%d.png", 4, 256, 256)
+
+
+def written_words() -> None:
+    pictures("data/%d.jpg", 32, 32, 48, 3)
+    write("data/words.txt", (f"{index}.jpg {WORDS[index % 9]}" for index in range(32)))
+    settings("configs/mjsynth.yml", "configs/small.yml", batch_size_per_replica=4, epochs=1)
+    path = Path("configs/small.yml")
+    path.write_text(re.sub(r"/datasets/.*\.txt", "data/words.txt", path.read_text()))
