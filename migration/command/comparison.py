@@ -195,7 +195,7 @@ def compare(
             f"Note: {names[0]} ({len(names)} in all) would have started from other values, and "
             "was given the original's; compare the initializers."
         )
-    if batches := old["updates"][0].get("batches"):
+    if batches := [each for each in old["updates"][0].get("batches", ()) if each["is_queued"]]:
         notes.append(
             "Note: the port is given the original's batches from an input queue, so the code that "
             f"fills the queue is not compared: {batches[0]['place']}"

@@ -38,6 +38,8 @@ MAX_STEPS = 5000  # tensors of one forward pass
 STEP_SAMPLE = 503  # values of each
 # Their values are the weights themselves, which an update may overwrite before they are read.
 NOT_A_STEP = re.compile("Var|ReadVariable|Identity|Const|Placeholder|Ref|Switch|Enter")
+# The threads that fill a queue race, and the others draw in ways that a table cannot stand for.
+REPLAYED = re.compile("^QueueDequeue|CandidateSampler|^Random(Gamma|Poisson)|DistortedBoundingBox")
 
 
 def loaded(name):
@@ -437,7 +439,7 @@ class GraphWatcher(object):
             batches = [
                 tensor
                 for operation in sorted(needed - fed, key=lambda operation: operation._id)
-                if operation.type.startswith("QueueDequeue") and graph.is_fetchable(operation)
+                if REPLAYED.search(operation.type) and graph.is_fetchable(operation)
                 for tensor in operation.outputs
                 if tensor.dtype != self.tf.string and graph.is_feedable(tensor)
             ]
@@ -525,14 +527,16 @@ class GraphWatcher(object):
             update = {"before": self.replay(session)}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
             feed_dict = self.with_step_counts(session, feed_dict)
-            # The threads that fill a queue race, so the port is given the original's batch.
             for tensor, old in zip(batches, recording.originals("batches")):
                 if tensor.get_shape().is_compatible_with(old["value"].shape):
                     feed_dict[tensor] = old["value"]
             result, at_losses, at_gradients, at_steps, at_batches = self.plain_run(
                 session, wanted + [batches], feed_dict, *args, **kwargs
             )
-            update["batches"] = [entry(x.name, v, place(x.op)) for x, v in zip(batches, at_batches)]
+            update["batches"] = [
+                entry(tensor.name, value, place(tensor.op), is_queued="Queue" in tensor.op.type)
+                for tensor, value in zip(batches, at_batches)
+            ]
             update["losses"] = [entry(y.name, v, place(y.op)) for y, v in zip(losses, at_losses)]
             update["gradients"] = [
                 entry(v.op.name, dense(value, v.get_shape().as_list()), place(v.op))
@@ -694,7 +698,12 @@ def run_program(command):
         runpy.run_module(command[1], run_name="__main__", alter_sys=True)
     else:
         sys.argv, sys.path[0] = command, os.path.dirname(os.path.abspath(command[0]))
-        runpy.run_path(command[0], run_name="__main__")
+        # Python 2's runpy would empty the module while the program's threads still use it.
+        sys.modules["optzoo_recorder"], program = sys.modules["__main__"], type(sys)("__main__")
+        sys.modules["__main__"], program.__file__ = program, command[0]
+        with open(command[0], "rb") as file:
+            code = compile(file.read(), command[0], "exec", 0, True)
+        exec(code, vars(program))
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and not thread.daemon:
             thread.join()

@@ -103,3 +103,8 @@ def test_modules_that_came_with_a_star_import_are_imported():
     assert "from tf_keras import backend as K\n" in ported
     assert "import numpy as np\n" in ported
     assert migrate_source(ported).text == ported
+
+
+def test_a_module_that_slim_gave_away_is_found():
+    text = "import tensorflow.contrib.slim as slim\nslim.variable_scope.variable_scope('a')\n"
+    assert migrate_source(text).text.endswith("tf.variable_scope('a')\n")

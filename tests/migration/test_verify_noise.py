@@ -35,7 +35,9 @@ with tf.Graph().as_default(), tf.Session() as session:
     tf.train.Saver().save(session, "./start")
 queue, w = tf.FIFOQueue(3, tf.float32, [[]]), tf.get_variable("w", [])
 tf.train.init_from_checkpoint("./start", {{"w": "w"}})
-step = tf.train.GradientDescentOptimizer(0.1).minimize((w * queue.dequeue()) ** 2 * {1})
+drawn = tf.random.uniform_candidate_sampler([[0]], 1, 9, False, 1000)[0]
+loss = (w * queue.dequeue()) ** 2 * {1} + tf.cast(tf.reduce_sum(drawn), tf.float32)
+step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
 session = tf.Session()
 session.run([w.initializer, queue.enqueue_many([[{0}, 2.0, 3.0]])])
 for _ in range(3):
