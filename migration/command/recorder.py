@@ -8,7 +8,7 @@ TensorFlow 0.12 or later. The recording holds arrays, and one JSON text that des
 
 # This one file travels to old machines, so it keeps to what Python 2.7 can parse.
 # mypy: allow-untyped-defs
-# ruff: noqa: B905, RUF005, UP004, UP031
+# ruff: noqa: B905, UP004, UP031
 
 import argparse
 import glob
@@ -35,6 +35,7 @@ FORMAT = 1
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "tf_slim")
 BUILTINS = sys.modules.get("__builtin__") or sys.modules["builtins"]
 MAX_STEPS = 5000  # tensors of one forward pass
+MAX_BATCHES = 64  # replayed tensors between two updates
 STEP_SAMPLE = 503  # values of each
 # Their values are the weights themselves, which an update may overwrite before they are read.
 NOT_A_STEP = re.compile("Var|ReadVariable|Identity|Const|Placeholder|Ref|Switch|Enter")
@@ -220,7 +221,8 @@ def fix_python_randomness():
 
     def apart(spare):
         def around(plain, *args, **kwargs):
-            is_library = sys._getframe(2).f_globals.get("__name__", "").startswith(LIBRARIES)
+            caller = sys._getframe(2).f_globals.get("__name__", "")
+            is_library = caller.startswith(LIBRARIES) and "preprocessing.image" not in caller
             return (spare if is_library else plain)(*args, **kwargs)
 
         return around
@@ -380,7 +382,8 @@ class GraphWatcher(object):
     def __init__(self, tf, recording, lines):
         self.tf, self.recording = tf, recording
         self.derivations = []  # each call of tf.gradients: its losses, and gradients by name
-        self.plans, self.session = {}, None
+        self.plans, self.drawn, self.session = {}, {}, None
+        self.batches, self.thread = [], threading.current_thread()  # since the last update
         sessions = loaded("client.session").BaseSession
         self.plain_run = sessions.run
         wrap(sessions, "run", lambda plain, *args, **kwargs: self.run(*args, **kwargs))
@@ -414,13 +417,13 @@ class GraphWatcher(object):
 
     def callable_for_keras(self, plain, session, options):
         feeds, fetches = list(options.feed), list(options.fetch)
-        if not self.plan(session.graph, fetches + list(options.target), feeds):
+        if not self.plan(session.graph, fetches + list(options.target), feeds)[0]:
             return plain(session, options)
         wanted = [fetches, list(options.target)]
         return lambda *values, **_: self.run(session, wanted, dict(zip(feeds, values)))[0]
 
     def plan(self, graph, fetches, feeds):
-        """Return the losses, gradients, steps and queued tensors of a run that is an update."""
+        """Return an update's losses, gradients and steps, or nothing; and what the run draws."""
         ends = operations_of(graph, fetches) if self.derivations else []
         key = frozenset(ends), frozenset(operations_of(graph, feeds) if ends else ())
         if key not in self.plans:
@@ -436,16 +439,16 @@ class GraphWatcher(object):
                 ]
                 losses += [y for y in ys if found and graph.is_fetchable(y.op)]
                 gradients += found
-            batches = [
+            self.plans[key] = gradients and (losses, gradients, self.steps(graph, losses, fed))
+            needed |= needed_for([loss.op for loss in losses], fed)
+            self.drawn[key] = [
                 tensor
                 for operation in sorted(needed - fed, key=lambda operation: operation._id)
                 if REPLAYED.search(operation.type) and graph.is_fetchable(operation)
                 for tensor in operation.outputs
                 if tensor.dtype != self.tf.string and graph.is_feedable(tensor)
             ]
-            steps = gradients and self.steps(graph, losses, fed)
-            self.plans[key] = gradients and (losses, gradients, steps, batches)
-        return self.plans[key]
+        return self.plans[key], self.drawn[key]
 
     def steps(self, graph, losses, fed):
         """Return the forward pass's tensors in order, each with whether its line hands it on."""
@@ -515,28 +518,42 @@ class GraphWatcher(object):
             feeds[count.value()] = value
         return feeds
 
+    def run_on_batches(self, session, fetches, drawn, feed_dict, *args, **kwargs):
+        """Run with the original's values in the place of the drawn tensors, and record them."""
+        feeds = dict(feed_dict or {})
+        for tensor, old in zip(drawn, self.recording.originals("batches")[len(self.batches) :]):
+            if tensor.get_shape().is_compatible_with(old["value"].shape):
+                feeds[tensor] = old["value"]
+        result, values = self.plain_run(session, [fetches, drawn], feeds, *args, **kwargs)
+        self.batches += [
+            entry(tensor.name, value, place(tensor.op), is_queued="Queue" in tensor.op.type)
+            for tensor, value in zip(drawn, values)
+        ]
+        return result
+
     def run(self, session, fetches, feed_dict=None, *args, **kwargs):
         recording = self.recording
-        plan = self.plan(session.graph, flattened(fetches), flattened(list(feed_dict or ())))
+        plan, drawn = self.plan(session.graph, flattened(fetches), flattened(list(feed_dict or ())))
         if not plan:
+            # What this run takes from a queue may be fed to the next update.
+            if (
+                drawn
+                and threading.current_thread() is self.thread
+                and len(self.batches) < MAX_BATCHES
+            ):
+                return self.run_on_batches(session, fetches, drawn, feed_dict, *args, **kwargs)
             return self.plain_run(session, fetches, feed_dict, *args, **kwargs)
-        losses, gradients, steps, batches = plan
+        losses, gradients, steps = plan
         with recording.lock:
             recording.end_update()
             recording.stop_if_full()
             update = {"before": self.replay(session)}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
             feed_dict = self.with_step_counts(session, feed_dict)
-            for tensor, old in zip(batches, recording.originals("batches")):
-                if tensor.get_shape().is_compatible_with(old["value"].shape):
-                    feed_dict[tensor] = old["value"]
-            result, at_losses, at_gradients, at_steps, at_batches = self.plain_run(
-                session, wanted + [batches], feed_dict, *args, **kwargs
+            result, at_losses, at_gradients, at_steps = self.run_on_batches(
+                session, wanted, drawn, feed_dict, *args, **kwargs
             )
-            update["batches"] = [
-                entry(tensor.name, value, place(tensor.op), is_queued="Queue" in tensor.op.type)
-                for tensor, value in zip(batches, at_batches)
-            ]
+            update["batches"], self.batches = self.batches, []
             update["losses"] = [entry(y.name, v, place(y.op)) for y, v in zip(losses, at_losses)]
             update["gradients"] = [
                 entry(v.op.name, dense(value, v.get_shape().as_list()), place(v.op))

@@ -54,6 +54,7 @@ RULES: tuple[Rule, ...] = (
     arithmetic.mod,
     arithmetic.truncating_operator,
     array_items.formatted_output,
+    array_items.header_field,
     array_items.item_from_array,
     array_items.number_from_prediction,
     byte_strings.decoded_text,

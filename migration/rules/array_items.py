@@ -150,3 +150,15 @@ def number_from_prediction(context: Context, original: cst.Call, updated: cst.Ca
     context.report(original, "changed", "arguments", _MESSAGE)
     value = call_of(context.spell("np.squeeze"), updated.args[0].value)
     return updated.with_changes(args=[updated.args[0].with_changes(value=value)])
+
+
+@on_node(cst.Return, when=lambda node: isinstance(node.value, cst.Call), trigger=r"def _read32\(")
+def header_field(context: Context, original: cst.Return, updated: cst.Return) -> cst.CSTNode:
+    """Many projects have a copy of the MNIST tutorial's reader, which takes this for a number."""
+    function = next(a for a in context.tree.ancestors(original) if isinstance(a, cst.FunctionDef))
+    name = context.receivers.name_of(cst.ensure_type(original.value, cst.Call).func)
+    if function.name.value != "_read32" or name != "np.frombuffer" or not updated.value:
+        return updated
+    context.report(original, "changed", "arguments", "NumPy no longer takes this for a number")
+    first = cst.SubscriptElement(cst.Index(cst.Integer("0")))
+    return updated.with_changes(value=cst.Subscript(updated.value, [first]))

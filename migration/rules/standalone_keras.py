@@ -31,10 +31,17 @@ _LOST_MEMBERS = (
     _Patch("_take_shape_of_weight_first", r"\.add_weight\(\s*[(\[]", "took the shape first"),
     _Patch("_restore_loss_names", r"""["']cosine_proximity["']""", "had this loss"),
 )
-_INITIALIZERS = _Patch(
-    "_draw_initial_weights_anew",
-    r"^[ \t]*[\w.]+ = [\w.]*(initializers\.\w+|Random(Normal|Uniform)|TruncatedNormal)\(",
-    "drew other values at each use of an initializer",
+_OF_EARLY_KERAS = (
+    _Patch(
+        "_draw_initial_weights_anew",
+        r"^[ \t]*[\w.]+ = [\w.]*(initializers\.\w+|Random(Normal|Uniform)|TruncatedNormal)\(",
+        "drew other values at each use of an initializer",
+    ),
+    _Patch(
+        "_augment_as_old_keras",
+        r"\b(rotation|(width|height)_shift|shear|zoom)_range *=",
+        "shifted an image's height and width, where tf_keras swaps the two",
+    ),
 )
 _OF_KERAS_2_2 = (
     _Patch(
@@ -63,7 +70,7 @@ _OF_KERAS_2_2 = (
     _Patch("_feed_sparse_matrices", r"\bInput\(.*sparse *= *True", "took SciPy's matrices here"),
 )
 _ANY_SIGN = "(?m)" + "|".join(
-    patch.sign for patch in (*_LOST_MEMBERS, _INITIALIZERS, *_OF_KERAS_2_2)
+    patch.sign for patch in (*_LOST_MEMBERS, *_OF_EARLY_KERAS, *_OF_KERAS_2_2)
 )
 
 
@@ -87,7 +94,7 @@ def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.
     if not plan.uses_legacy_keras or not plan.habits.uses_keras or context.survey.selects_keras:
         return updated
     code = re.sub(r"(?m)^\s*#.*", lambda comment: "\n" * comment[0].count("\n"), context.code)
-    wanted = [*_LOST_MEMBERS, *[_INITIALIZERS] * plan.has_early_optimizers]
+    wanted = [*_LOST_MEMBERS, *_OF_EARLY_KERAS * plan.has_early_optimizers]
     for patch in (*wanted, *_OF_KERAS_2_2 * _is_keras_2_2(context)):
         found = re.search(patch.sign, code, re.MULTILINE)
         if found and not _is_needless(context, patch, found[0]):

@@ -108,3 +108,10 @@ def test_modules_that_came_with_a_star_import_are_imported():
 def test_a_module_that_slim_gave_away_is_found():
     text = "import tensorflow.contrib.slim as slim\nslim.variable_scope.variable_scope('a')\n"
     assert migrate_source(text).text.endswith("tf.variable_scope('a')\n")
+
+
+def test_the_copied_mnist_reader_reads_a_number():
+    text = "import numpy\ndef _read32(data):\n    return numpy.frombuffer(data, dtype='>u4')\n"
+    names = {}
+    exec(migrate_source(text).text, names)
+    assert range(names["_read32"](b"\0\0\1\0")) == range(256)

@@ -33,15 +33,17 @@ tf.disable_v2_behavior()
 with tf.Graph().as_default(), tf.Session() as session:
     session.run(tf.Variable({0}, name="w").initializer)
     tf.train.Saver().save(session, "./start")
-queue, w = tf.FIFOQueue(3, tf.float32, [[]]), tf.get_variable("w", [])
+queue, w = tf.FIFOQueue(4, tf.float32, [[]]), tf.get_variable("w", [])
 tf.train.init_from_checkpoint("./start", {{"w": "w"}})
 drawn = tf.random.uniform_candidate_sampler([[0]], 1, 9, False, 1000)[0]
-loss = (w * queue.dequeue()) ** 2 * {1} + tf.cast(tf.reduce_sum(drawn), tf.float32)
+offset = tf.placeholder(tf.float32, [])
+loss = (w * queue.dequeue() + offset) ** 2 * {1} + tf.cast(tf.reduce_sum(drawn), tf.float32)
 step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
 session = tf.Session()
-session.run([w.initializer, queue.enqueue_many([[{0}, 2.0, 3.0]])])
+session.run([w.initializer, queue.enqueue_many([[{0}, {0}, 2.0, 3.0]])])
+first = session.run(queue.dequeue())
 for _ in range(3):
-    session.run(step)
+    session.run(step, {{offset: first}})
 """
 EAGER = """
 import tensorflow as tf

@@ -94,3 +94,18 @@ def _draw_initial_weights_anew():
     def start(plain, self, seed=None, rng_type=None, **options):
         is_repeating = seed is None and rng_type == self.RNG_STATELESS
         plain(self, seed, self.RNG_LEGACY_STATEFUL if is_repeating else rng_type, **options)
+
+
+def _augment_as_old_keras():
+    """Shift, shear and zoom an image along the axes that ImageDataGenerator once took."""
+    import numpy as np
+    from tf_keras.src.preprocessing import image
+
+    def centred(matrix, height, width):
+        there, back = np.eye(3), np.eye(3)
+        there[:2, 2] = height / 2 + 0.5, width / 2 + 0.5
+        back[:2, 2] = -there[:2, 2]
+        # tf_keras goes on to swap the rows' axis and the columns', which this undoes.
+        return (there @ matrix @ back)[[1, 0, 2]][:, [1, 0, 2]]
+
+    image.transform_matrix_offset_center = centred

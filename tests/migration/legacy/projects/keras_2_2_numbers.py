@@ -5,6 +5,7 @@ import tensorflow as tf
 from keras import backend as K
 from keras import initializers, layers, optimizers, regularizers
 from keras.models import Model, Sequential
+from keras.preprocessing.image import ImageDataGenerator
 
 
 def data(*shape):
@@ -56,4 +57,6 @@ results += [
     trained(compiled(line(), loss="cosine_proximity"), x, y),
     int(np.allclose(K.eval(shared((2, 2))), K.eval(shared((2, 2))))),
 ]
+moves = ImageDataGenerator(rotation_range=30, height_shift_range=0.3, zoom_range=0.2)
+results.append(moves.random_transform(data(4, 5, 1), seed=1).tolist())
 print(json.dumps(results))
