@@ -66,6 +66,7 @@ _OF_KERAS_2_2 = (
         "took a layer's word for its output's shape",
     ),
     _Patch("_show_validation_data", r"\bself\.validation_data\b(?! *=)", "gave callbacks this"),
+    _Patch("_add_losses_as_they_are", r"(?<!\bself)\.add_loss\(", "took any tensor as a loss"),
     _Patch("_take_batches_as_lists", r"\byield *\[.*,.*\] *$", "took a batch as a list"),
     _Patch("_feed_sparse_matrices", r"\bInput\(.*sparse *= *True", "took SciPy's matrices here"),
 )

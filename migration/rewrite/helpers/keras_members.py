@@ -156,6 +156,13 @@ def _take_batches_as_lists():
         return unpacked
 
 
+def _add_losses_as_they_are():
+    """Let a model take any tensor of its graph as a loss, and not rebuild it from layers."""
+    from tf_keras.src.engine.functional import Functional
+
+    Functional._graph_network_add_loss = lambda model, loss: model._losses.append(loss)
+
+
 def _restore_loss_names():
     """Let compile find the loss that is called cosine_proximity."""
     import tf_keras

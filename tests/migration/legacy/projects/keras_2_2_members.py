@@ -101,4 +101,8 @@ model.fit(graph, y, batch_size=4, shuffle=False, verbose=0)
 results.append(model.predict(graph, batch_size=4).tolist())
 for options in ({"go_backwards": True}, {"return_sequences": True}):
     results.append(compiled(Model(steps, Leaky(**options)(steps))).predict(data(2, 3, 2)).tolist())
+words = layers.Input((None,))
+model = Model(words, layers.Embedding(3, 2)(words))
+model.add_loss(K.mean(K.reshape(model.output, [K.shape(words)[0], -1]) ** 2))
+results.append(trained(compiled(model, loss=None), np.array([[0, 2]]), None))
 print(json.dumps(results))
