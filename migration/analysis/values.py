@@ -19,6 +19,7 @@ _FLOAT_OPS = re.compile(
     r"|\w*cross_entropy\w*|lin_?space|sin|cos|tan|truediv|divide|moments|dropout|conv\dd|floor|ceil"
     r"|reciprocal|inv|erf|mean"
 )
+_GIVES_NO_NUMBER = re.compile(r"choices?|sample|getstate|Random|(str[fp]|local|gm|asc|c)time")
 _FLOAT_BY_DEFAULT = re.compile(r"zeros|ones|eye|(random_)?uniform")
 _COUNTING_OPS = re.compile(r"shape|size|rank|arg_?m(ax|in)|count_nonzero")
 _BINARY_OPS = re.compile(r"add|sub(tract)?|mul(tiply)?|div|\w*mod|m(ax|in)imum|\w*matmul|pow")
@@ -281,12 +282,9 @@ class Values:
             case cst.Name(value="Path") | cst.Attribute(attr=cst.Name(value="Path")):
                 return Value("string")
             case cst.Attribute(value=cst.Name(value="time" | "math" | "random")):
-                is_whole = call.func.attr.value in ("randint", "randrange", "factorial")
-                return (
-                    UNKNOWN
-                    if call.func.attr.value == "choice"
-                    else Value("number", "int" if is_whole else "float")
-                )
+                name = call.func.attr.value
+                dtype = "int" if name in ("randint", "randrange", "factorial") else "float"
+                return UNKNOWN if _GIVES_NO_NUMBER.fullmatch(name) else Value("number", dtype)
             case cst.Name(value="list" | "tuple" | "range"):
                 return Value("list")
             case cst.Name(value="min" | "max" | "abs" | "sum") if call.args:

@@ -11,11 +11,14 @@ TensorFlow 0.12 or later. The recording holds arrays, and one JSON text that des
 # ruff: noqa: B905, UP004, UP031
 
 import argparse
+import ast
+import collections
 import glob
 import json
 import linecache
 import multiprocessing
 import os
+import pkgutil
 import random
 import re
 import runpy
@@ -32,6 +35,7 @@ if __name__ == "__main__":
 import numpy as np
 
 FORMAT = 1
+PYTHON = list(sys.version_info[:2])
 LIBRARIES = ("tensorflow", "keras", "tf_keras", "tf_slim")
 BUILTINS = sys.modules.get("__builtin__") or sys.modules["builtins"]
 MAX_STEPS = 5000  # tensors of one forward pass
@@ -113,7 +117,9 @@ def paired(old, new):
 class Recording(object):
     def __init__(self, path, limit, start, nudge):
         self.path, self.limit = os.path.abspath(path), limit
-        self.start = load(start)["updates"] if start else []
+        original = load(start) if start else {"updates": [], "python": PYTHON}
+        self.start = original["updates"]
+        self.sorts_dicts = original.get("python", [3, 6]) < [3, 6]
         for each in (each for update in self.start for each in update["before"] if nudge):
             signs = np.random.RandomState(0).choice([-1, 1], each["value"].shape)
             each["value"] = (each["value"] * (1 + nudge * signs)).astype(each["value"].dtype)
@@ -149,6 +155,7 @@ class Recording(object):
                     entry["array"] = key
         index = dict(format=FORMAT, updates=self.updates, replaced=self.replaced, error=error)
         index["tensorflow"] = getattr(sys.modules.get("tensorflow"), "__version__", None)
+        index["python"] = PYTHON
         with open(self.path, "wb") as file:
             np.savez(file, index=np.array(json.dumps(index), "U"), **arrays)
         for child in multiprocessing.active_children():
@@ -300,6 +307,100 @@ def fix_order_of_sets(lines):
     wrap(BUILTINS, "__import__", with_sorted_sets)
 
 
+class SortedDict(collections.Counter, collections.OrderedDict):  # type: ignore[misc]
+    pass
+
+
+def is_sortable(key):
+    is_tuple = isinstance(key, tuple) and all(map(is_sortable, key))
+    return is_tuple or isinstance(key, (int, float, bytes, type(b"".decode()), np.generic))
+
+
+def in_order(value):
+    """Return a sorted copy of a dictionary that has no order of its own, and all else as it is."""
+    is_unordered = type(value) in (dict, collections.defaultdict, collections.Counter)
+    if not is_unordered or not all(map(is_sortable, value)):
+        return value
+    ordered = SortedDict()
+    try:
+        for key in sorted(value):
+            ordered[key] = value[key]
+    except TypeError:
+        return value
+    return ordered
+
+
+def iterating_in_order(tree):
+    """Pass whatever a module iterates over through `in_order`."""
+
+    def ordered(node):
+        if type(node).__name__ == "Starred":
+            return node
+        call = ast.parse("_optzoo_in_order()").body[0].value
+        for part in ast.walk(call):
+            ast.copy_location(part, node)
+        call.args = [node]
+        return call
+
+    # A test of membership needs no order, and must stay quick.
+    tests = (node for node in ast.walk(tree) if isinstance(node, ast.Compare))
+    searched = set(part for node in tests for part in node.comparators)
+    for node in list(ast.walk(tree)):
+        if isinstance(node, (ast.For, ast.comprehension)):
+            node.iter = ordered(node.iter)
+        elif isinstance(node, ast.Call) and node not in searched:
+            name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+            if re.match(r"(iter)?(items|keys|values)$|most_common$", name):
+                if hasattr(node.func, "value"):
+                    node.func.value = ordered(node.func.value)
+                node.args = [ordered(each) for each in node.args]
+            elif re.match(r"(list|tuple|enumerate|zip|sorted|m(in|ax))$", name):
+                node.args = [ordered(each) for each in node.args]
+    return tree
+
+
+def compiled(path, sorts_dicts=True):
+    with open(path, "rb") as file:
+        tree = compile(file.read(), path, "exec", ast.PyCF_ONLY_AST, True)
+    return compile(iterating_in_order(tree) if sorts_dicts else tree, path, "exec", 0, True)
+
+
+def fix_order_of_dicts(lines):
+    """Before Python 3.6 a dictionary's order came from hashes, and later it cannot be had."""
+
+    def is_module(path):
+        return path.endswith(".py") and not path.endswith("__init__.py") and lines.is_own(path)
+
+    def get_code(plain, loader, name=None):
+        path = loader.get_filename(name) or ""
+        return compiled(path) if is_module(path) else plain(loader, name)
+
+    class Python2Importer(object):
+        def find_module(self, name, folders=None):
+            for folder in sys.path if folders is None else folders:
+                loader = pkgutil.ImpImporter(folder or ".").find_module(name)
+                if loader:
+                    self.path = loader.filename
+                    return self if is_module(self.path) else None
+
+        def load_module(self, name):
+            module = sys.modules.setdefault(name, type(sys)(name))
+            module.__file__ = self.path
+            try:
+                exec(compiled(self.path), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+            return sys.modules[name]
+
+    BUILTINS._optzoo_in_order = in_order
+    if PYTHON < [3]:
+        wrap(pkgutil.ImpLoader, "get_code", get_code)
+        sys.meta_path.append(Python2Importer())
+    else:
+        wrap(__import__("importlib.machinery").machinery.SourceFileLoader, "get_code", get_code)
+
+
 def fix_tensorflow_randomness(tf):
     """Make each random number a function of its position, and turn shuffling off."""
     uniform = np.random.RandomState(0).uniform(0.001, 0.999, 100003)
@@ -327,7 +428,7 @@ def fix_tensorflow_randomness(tf):
         best = tf.tile(tf.expand_dims(tf.argmax(logits, 1), 1), [1, num_samples])
         return tf.cast(best, kwargs.get("output_dtype") or tf.int64)
 
-    def in_order(plain, value, *args, **kwargs):
+    def unshuffled(plain, value, *args, **kwargs):
         return tf.convert_to_tensor(value)
 
     bell = floats(3 * uniform - 1.5)
@@ -337,8 +438,8 @@ def fix_tensorflow_randomness(tf):
             wrap(loaded("ops.gen_stateless_random_ops_v2"), spelling, around)
             wrap(loaded("ops.gen_stateless_random_ops"), spelling, around)
     draws.update(random_standard_normal=bell, random_uniform_int=integers, multinomial=likeliest)
-    draws["random_shuffle"] = in_order
-    wrap(loaded("ops.gen_stateless_random_ops_v2"), "stateless_shuffle", in_order)
+    draws["random_shuffle"] = unshuffled
+    wrap(loaded("ops.gen_stateless_random_ops_v2"), "stateless_shuffle", unshuffled)
     for name, around in draws.items():
         for spelling in (name, "_" + name):
             wrap(loaded("ops.gen_random_ops"), spelling, around)
@@ -709,7 +810,7 @@ def after_tensorflow_is_imported(action):
     wrap(BUILTINS, "__import__", around)
 
 
-def run_program(command):
+def run_program(command, sorts_dicts):
     if command[0] == "-m":
         sys.argv, sys.path[0] = command[1:], os.getcwd()
         runpy.run_module(command[1], run_name="__main__", alter_sys=True)
@@ -718,9 +819,7 @@ def run_program(command):
         # Python 2's runpy would empty the module while the program's threads still use it.
         sys.modules["optzoo_recorder"], program = sys.modules["__main__"], type(sys)("__main__")
         sys.modules["__main__"], program.__file__ = program, command[0]
-        with open(command[0], "rb") as file:
-            code = compile(file.read(), command[0], "exec", 0, True)
-        exec(code, vars(program))
+        exec(compiled(command[0], sorts_dicts), vars(program))
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and not thread.daemon:
             thread.join()
@@ -750,9 +849,11 @@ def main():
     fix_python_randomness()
     after_tensorflow_is_imported(watch)
     fix_order_of_sets(lines)
+    if recording.sorts_dicts:
+        fix_order_of_dicts(lines)
     error = None
     try:
-        run_program(sys.argv[split + 1 :])
+        run_program(sys.argv[split + 1 :], recording.sorts_dicts)
     except SystemExit as exit:
         error = "it exited with %s" % (exit.code,) if exit.code else None
     except Exception:

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..catalog.api import V0, V1
 from . import files, recorder
 from .comparison import NothingComparedError, Verdict, compare
 from .report import printable
@@ -112,7 +113,8 @@ def _record(tree: Path, python: str, arguments: list[str], work: Path, timeout: 
         raise NothingComparedError(f"{tree} ran past --timeout, {timeout:g} seconds") from error
     except OSError as error:
         raise NothingComparedError(f"{tree} could not be copied and run: {error}") from error
-    if not recording.exists() or _load(recording)["error"]:
+    # A thread's error shows only in the output.
+    if not recording.exists() or (made := _load(recording))["error"] or not made["updates"]:
         _show_end(log)
     if not recording.exists():
         raise NothingComparedError(f"the run in {tree} ended without a recording")
@@ -122,6 +124,22 @@ def _record(tree: Path, python: str, arguments: list[str], work: Path, timeout: 
 def _show_end(log: Path) -> None:
     for line in log.read_text(errors="replace").splitlines()[-_SHOWN_LINES:]:
         print(printable(f"  | {line}"), file=sys.stderr)
+
+
+def _suggest_options(original: dict[str, Any]) -> None:
+    """The text of a program may hide its versions, which its recording knows."""
+    release = original["tensorflow"] or ""
+    wanted = [f"--from {version}" for version in (V0, V1) if release.startswith(version[:2])]
+    if original.get("python", [3]) < [3]:
+        wanted.append("--python 2")
+    if re.match(r"2\.(\d|1[0-5])\.", release):
+        wanted.append("--keras 2")
+    if wanted:
+        print(
+            f"The original ran on TensorFlow {printable(release)}. If the port's report assumed "
+            f"other versions, port it again with {' '.join(wanted)}.",
+            file=sys.stderr,
+        )
 
 
 def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Verdict:
@@ -140,9 +158,13 @@ def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Ver
     for nudge in (0, *_NUDGES):
         arguments, folder = [*start, f"--nudge={nudge}", *command], work / f"new{len(runs)}"
         runs.append(_load(_record(new, options.new_python, arguments, folder, options.timeout)))
+        if not runs[0]["updates"]:
+            _suggest_options(original)
         verdict = compare(original, runs[0], options.tolerance, runs[1:])
         if not verdict.may_be_rounding:
             break
+    if not verdict.is_same:
+        _suggest_options(original)
     return verdict
 
 

@@ -87,7 +87,6 @@ RULES: tuple[Rule, ...] = (
     keras2.batch_axes,
     keras2.compile_strings,
     keras2.early_steps,
-    keras2.lost_member,
     keras2.training_keywords,
     keras_optimizers.addons_on_keras2,
     keras_optimizers.learning_rate_attribute,

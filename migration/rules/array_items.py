@@ -50,7 +50,8 @@ def _is_from_model(context: Context, value: cst.BaseExpression) -> bool:
     if isinstance(value, cst.BinaryOperation):
         return _is_from_model(context, value.left) or _is_from_model(context, value.right)
     made = code_of(context.values.definition(value))
-    return bool(_MODEL_OUTPUT.search(made)) and not re.match(r"[\w.]*squeeze\(", made)
+    is_output = bool(_MODEL_OUTPUT.search(made)) or _holds_model_output(context, value)
+    return is_output and not re.match(r"[\w.]*squeeze\(", made)
 
 
 def _as_view(context: Context, target: cst.BaseExpression, updated: cst.CSTNode) -> cst.CSTNode:

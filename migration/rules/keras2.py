@@ -10,7 +10,7 @@ from ..catalog import api, keras
 from ..catalog.api import V2
 from ..rewrite.calls import Argument, Call
 from ..rewrite.context import Context
-from ..rewrite.rule import attribute_named, method_named, on_call, on_node
+from ..rewrite.rule import method_named, on_call, on_node
 
 KERAS = ("keras", "tf")
 _DATA_FORMATS = {"tf": '"channels_last"', "th": '"channels_first"', "default": "None"}
@@ -197,12 +197,3 @@ def compile_strings(context: Context, original: cst.Call, updated: cst.Call) -> 
         for argument in updated.args
     ]
     return updated.with_changes(args=arguments)
-
-
-@on_node(cst.Attribute, when=attribute_named("metrics_tensors"), trigger="metrics_tensors")
-def lost_member(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
-    is_own = code_of(original.value) == "self" or "hasattr" in context.code
-    if context.plan.uses_legacy_keras and context.plan.habits.uses_keras and not is_own:
-        message = "metrics_tensors is gone. Use model.add_metric, before compile()."
-        context.report(original, "manual", "removed", message)
-    return updated

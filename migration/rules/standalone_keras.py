@@ -67,6 +67,7 @@ _OF_KERAS_2_2 = (
     ),
     _Patch("_show_validation_data", r"\bself\.validation_data\b(?! *=)", "gave callbacks this"),
     _Patch("_add_losses_as_they_are", r"(?<!\bself)\.add_loss\(", "took any tensor as a loss"),
+    _Patch("_restore_metric_tensors", r"\.metrics_tensors\b", "took more metrics in this list"),
     _Patch("_take_batches_as_lists", r"\byield *\[.*,.*\] *$", "took a batch as a list"),
     _Patch("_feed_sparse_matrices", r"\bInput\(.*sparse *= *True", "took SciPy's matrices here"),
 )

@@ -74,6 +74,10 @@ for step in range(2):
     first[step], second[step] = one()
 total = 0
 total += Model().run(0)
+gain = Model().predict(0)
+for step in range(2):
+    gain = 0.5 * gain
+    second[step] = gain
 result = first.tolist(), second.tolist(), "%s %.1f" % ("a", total), float(Model().predict(0)[0])
 """
 
@@ -81,7 +85,7 @@ result = first.tolist(), second.tolist(), "%s %.1f" % ("a", total), float(Model(
 def test_an_array_of_one_value_serves_as_a_number():
     names = {}
     exec(migrate_source(ONE_VALUE, source_version="1.15").text, names)
-    assert names["result"] == ([2, 2], [1, 1], "a 3.0", 3)
+    assert names["result"] == ([2, 2], [1.5, 0.75], "a 3.0", 3)
     assert migrate_source(ONE_VALUE, source_version="2").text == ONE_VALUE
 
 
@@ -115,3 +119,13 @@ def test_the_copied_mnist_reader_reads_a_number():
     names = {}
     exec(migrate_source(text).text, names)
     assert range(names["_read32"](b"\0\0\1\0")) == range(256)
+
+
+def test_a_sample_of_transitions_becomes_an_array_of_objects():
+    text = (
+        "import random, numpy as np\nrows = random.sample([(np.ones(2), 1.0)] * 3, 2)\n"
+        "shape = np.array(rows).shape\n"
+    )
+    names = {}
+    exec(migrate_source(text, source_version="1.15").text, names)
+    assert names["shape"] == (2, 2)

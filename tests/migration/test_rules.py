@@ -209,7 +209,6 @@ REPORTS = [
     ("2", "from tensorflow.python.ops.math_ops import absent; absent()", "manual", "is gone"),
     ("2", "tf.keras.layers.Dense(2, activaton='relu')", "manual", "did you mean activation?"),
     ("1.15", "tf.keras.layers.Highway(2)", "manual", "Neither Keras 3 nor tf_keras"),
-    ("1.15", "tf.keras.Sequential().metrics_tensors", "manual", "add_metric"),
     ("2", "tf.keras.layers.experimental.preprocessing.StringLookup()", "check", "took index 0"),
     ("1.15", "steps = len(rows) / batch_size", "check", "--python 2"),
     ("auto", "tf.reduce_sum(a, reduction_indeces=1)", "manual", "did you mean reduction_indices?"),

@@ -27,6 +27,7 @@ RELEASES = {
     "estimator": "1.15.5",
     "keras_graph": "1.15.5",
     "keras_eager": "2.3.4",
+    "dict_order": "1.2.1",
 }
 # The program, an edit that makes its port wrong, and the words with which the verdict names it.
 WRONG_PORTS = [
@@ -45,6 +46,7 @@ WRONG_PORTS = [
     ("session", "randn(8, 4)", "randn(8, 4) / 2", "x = tf.placeholder"),
     ("estimator", "RMSPropOptimizer(0.1)", "RMSPropOptimizer(0.1, 0.99)", "dense/kernel after"),
     ("estimator", "tf.get_collection(tf.GraphKeys.UPDATE_OPS)", "[]", "moving_mean after"),
+    ("dict_order", "-pair[1]", "pair[1]", "tf.placeholder"),
     ("keras_graph", '"hard_sigmoid"', '"sigmoid"', "LSTM(3"),
     ("keras_eager", "momentum=0.9", "momentum=0.5", "update 2:"),
     (
@@ -109,6 +111,20 @@ def test_a_run_without_an_update_is_a_failure(tmp_path, capsys):
     (tmp_path / "train.py").write_text("raise KeyError('data')\n")
     assert verify(VERIFIED / "session.npz", tmp_path, "--", "train.py") == 2
     assert "the port made no update: KeyError: 'data'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("session", "--from 0.12"),
+        ("dict_order", "--from 1.15 --python 2"),
+        ("keras_eager", "--keras 2"),
+    ],
+)
+def test_a_failure_names_the_options_that_fit_the_original(tmp_path, capsys, name, options):
+    (tmp_path / "train.py").write_text("raise KeyError\n")
+    assert verify(VERIFIED / f"{name}.npz", tmp_path, "--", "train.py") == 2
+    assert f"port it again with {options}." in capsys.readouterr().err
 
 
 def is_running(process):

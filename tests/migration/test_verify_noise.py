@@ -72,6 +72,21 @@ def test_a_program_draws_and_orders_alike_in_every_run(tmp_path):
     assert first.splitlines()[-1] == "src [0, 22, 28, 20, 38, 18]"
 
 
+def test_the_modules_of_a_python_2_program_iterate_their_dictionaries_in_order(tmp_path):
+    (tmp_path / "words.py").write_text(
+        "import collections\nd = dict(b=1, a=2)\n"
+        "shown = [*d.values()], list(d), [k for k in collections.OrderedDict(d)], max(*d)\n"
+    )
+    (tmp_path / "a.py").write_text("import words\nprint(words.shown)\n")
+    printed = {}
+    for name in ("dict_order", "estimator"):
+        start = ["--start", LEGACY / f"verified/{name}.npz"]
+        command = [sys.executable, recorder.__file__, "a.npz", *start, "--", "a.py"]
+        printed[name] = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert printed["dict_order"] == "([2, 1], ['a', 'b'], ['b', 'a'], 'b')\n"
+    assert printed["estimator"] == "([1, 2], ['b', 'a'], ['b', 'a'], 'b')\n"
+
+
 @pytest.mark.parametrize("folder", ["missing", "..", "/"])
 def test_the_directory_must_lie_in_the_tree(tmp_path, capsys, folder):
     recording = LEGACY / "verified/session.npz"

@@ -163,6 +163,57 @@ def _add_losses_as_they_are():
     Functional._graph_network_add_loss = lambda model, loss: model._losses.append(loss)
 
 
+def _restore_metric_tensors():
+    """Let a compiled model report each tensor of metrics_tensors, under a name of metrics_names."""
+    from tf_keras.metrics import Mean
+    from tf_keras.src.engine.training_v1 import Model
+
+    if hasattr(Model, "metrics_tensors"):
+        return
+    names_of, metrics_of = Model.metrics_names.fget, Model.metrics.fget
+
+    def added(model):
+        return vars(model).setdefault("_added", {"names": [], "tensors": [], "means": []})
+
+    class Names(list):
+        def append(self, name):
+            self.added.append(name)
+
+        def extend(self, names):
+            self.added += names
+            return self
+
+        __iadd__ = extend
+
+    def metrics(model):
+        names, tensors, means = added(model).values()
+        for name, tensor in list(zip(names, tensors, strict=False))[len(means) :]:
+            means.append(Mean(name))
+            means[-1](tensor)
+        return metrics_of(model) + means
+
+    def names(model):
+        listed = Names(names_of(model))
+        listed.added = added(model)["names"]
+        return listed
+
+    @_patch(Model, "compile")
+    def compile(plain, model, *args, **kwargs):
+        vars(model).pop("_added", None)
+        return plain(model, *args, **kwargs)
+
+    def afresh(plain, model, *args, reset_metrics=True, **kwargs):
+        if reset_metrics and added(model)["means"]:
+            model.reset_metrics()
+        return plain(model, *args, reset_metrics=reset_metrics, **kwargs)
+
+    for method in ("train_on_batch", "test_on_batch"):
+        _patch(Model, method)(afresh)
+    # `+=` changes the list and then assigns it, so the setters have nothing left to do.
+    Model.metrics, Model.metrics_names = property(metrics), property(names, lambda *_: None)
+    Model.metrics_tensors = property(lambda model: added(model)["tensors"], lambda *_: None)
+
+
 def _restore_loss_names():
     """Let compile find the loss that is called cosine_proximity."""
     import tf_keras

@@ -105,4 +105,11 @@ words = layers.Input((None,))
 model = Model(words, layers.Embedding(3, 2)(words))
 model.add_loss(K.mean(K.reshape(model.output, [K.shape(words)[0], -1]) ** 2))
 results.append(trained(compiled(model, loss=None), np.array([[0, 2]]), None))
+model = compiled(Sequential([layers.Dense(2, input_dim=2)]))
+model.metrics_names.append("top")
+model.metrics_tensors.append(K.max(model.output))
+model.metrics_tensors += [K.min(model.output)]
+model.metrics_names += ["bottom"]
+history = model.fit(x, y, batch_size=2, shuffle=False, verbose=0).history
+results += [history["top"], history["bottom"], np.array(model.test_on_batch(x, y)).tolist()]
 print(json.dumps(results))
