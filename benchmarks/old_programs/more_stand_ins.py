@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -126,3 +127,42 @@ def written_words() -> None:
     settings("configs/mjsynth.yml", "configs/small.yml", batch_size_per_replica=4, epochs=1)
     path = Path("configs/small.yml")
     path.write_text(re.sub(r"/datasets/.*\.txt", "data/words.txt", path.read_text()))
+
+
+def driving_frames() -> None:
+    pictures("frames/drive/%d.jpg", 8, 128, 3 * 128, 3)
+    for index in range(8):
+        write(f"frames/drive/{index}_cam.txt", ["100.,0.,64.,0.,100.,64.,0.,0.,1."])
+    write("frames/train.txt", (f"drive {index}" for index in range(8)))
+
+
+def ratings_under_a_capital() -> None:
+    shutil.copy("../data/ml100k/movielens_100k.dat", place("../Data/ml100k/movielens_100k.dat"))
+
+
+def ultrasound() -> None:
+    for name in ("train", "test"):
+        np.save(f"imgs_{name}.npy", RANDOM.randint(0, 256, (5, 96, 96)).astype("u1"))
+    np.save("imgs_mask_train.npy", 255 * (RANDOM.rand(5, 96, 96) < 0.3).astype("u1"))
+    np.save("imgs_id_test.npy", np.arange(5))
+
+
+def word_vectors() -> None:
+    words = ["the", "of", "in", "to", "and", "a", "said", "on", ".", ","]
+    rows = (" ".join([word, *RANDOM.randn(100).round(3).astype(str)]) for word in words)
+    write("embeddings/glove.6B.100d.txt", rows)
+    place("models/")
+
+
+def tagged_words() -> None:
+    tags = {word: "B-X" if word < "d" else "O" for word in WORDS}
+    rows = (RANDOM.choice(WORDS, 3 + index % 5) for index in range(160))
+    write("data/train.txt", ("".join(f"{w} {tags[w]}\n" for w in row) + "end" for row in rows))
+    write("data/vocab.txt", ["<UKN>", *WORDS])
+    write("data/tags.txt", ["<UKN>", "O", "B-X"])
+    place("log/")
+
+
+def folders_for_an_agent() -> None:
+    place("tmp/ddpg/")
+    place("plots/")
