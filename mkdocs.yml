@@ -75,6 +75,7 @@ nav:
       - migration-verify.md
       - migration-optimizers.md
       - migration-findings.md
+      - migration-first-try.md
       - migration-repositories.md
   - Reference:
       - reference/optimizers.md
