@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from made_up_data import RANDOM, WORDS, pictures, place, write
+from made_up_data import RANDOM, WORDS, pictures, place, sentences, write
 
 
 def settings(source: str, target: str, **values: object) -> None:
@@ -166,3 +166,80 @@ def tagged_words() -> None:
 def folders_for_an_agent() -> None:
     place("tmp/ddpg/")
     place("plots/")
+
+
+def point_clouds() -> None:
+    import h5py
+
+    folder = "data/modelnet40_ply_hdf5_2048"
+    with h5py.File(place(f"{folder}/clouds.h5"), "w") as file:
+        file["data"] = RANDOM.uniform(-1, 1, (40, 64, 3)).astype("f4")
+        file["label"] = np.arange(40, dtype="u1")[:, None]
+    for part in ("train", "test"):
+        write(f"{folder}/{part}_files.txt", [f"{folder}/clouds.h5"])
+
+
+def dark_and_bright() -> None:
+    for part in ("low", "high"):
+        pictures(f"data/our485/{part}/%d.png", 8, 40, 40, 3)
+
+
+def bandwidths() -> None:
+    write("cooked_traces/trace", (f"{time} {RANDOM.uniform(0.5, 4):.3f}" for time in range(300)))
+    for level in range(6):
+        sizes = RANDOM.randint(100000, 200000, 49) * (1 + 2 * level)
+        write(f"./video_size_{level}", map(str, sizes))
+
+
+def kangaroos() -> None:
+    """Write pictures with a box each, small settings, and a weights file without layers."""
+    import h5py
+
+    pictures("data/%d.jpg", 10, 96, 96, 3)
+    box = "<bndbox><xmin>20</xmin><ymin>16</ymin><xmax>70</xmax><ymax>80</ymax></bndbox>"
+    for index in range(10):
+        head = f"<filename>{index}.jpg</filename><width>96</width><height>96</height>"
+        body = f"<object><name>kangaroo</name>{box}</object>"
+        write(f"boxes/{index}.xml", [f"<annotation>{head}{body}</annotation>"])
+    config = json.loads(Path("config.json").read_text())
+    config["model"] |= {"min_input_size": 64, "max_input_size": 64}
+    config["train"] |= {"train_image_folder": "data/", "train_annot_folder": "boxes/", "gpus": "0"}
+    config["train"] |= {"train_times": 1, "batch_size": 2, "nb_epochs": 1, "warmup_epochs": 0}
+    config["train"] |= {"debug": False}
+    Path("small.json").write_text(json.dumps(config))
+    with h5py.File("backend.h5", "w") as file:
+        file.attrs["layer_names"] = np.array([], "S1")
+
+
+def molecules() -> None:
+    import h5py
+
+    with h5py.File("data/small.h5", "w") as file:
+        file["charset"] = np.array(list(" CNO()=1"), "S1")
+        for part, count in (("train", 8), ("test", 2)):
+            file[f"data_{part}"] = np.eye(8, dtype="f4")[RANDOM.randint(0, 8, (count, 120))]
+
+
+def dialogues() -> None:
+    pairs = zip(sentences(64), sentences(64), strict=True)
+    write("train_data/seq.data", map("\t".join, pairs))
+    path = Path("seq2seq.ini")
+    path.write_text(
+        re.sub(r"(vocab_size|_dim|layer_size|batch_size) *=.*", r"\1 = 16", path.read_text())
+    )
+    place("model_data/")
+
+
+def small_and_large() -> None:
+    pictures("data/low/%d.png", 8, 12, 12, 3)
+    pictures("data/high/%d.png", 8, 48, 48, 3)
+
+
+def question_pairs() -> None:
+    write("data/vocab.txt", ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS])
+    pairs = enumerate(zip(sentences(41, 5), sentences(41, 4), strict=True))
+    write("data/train.txt", (f"{first}\t{second}\t{index % 2}" for index, (first, second) in pairs))
+    model = json.loads(Path("albert_config/albert_config_tiny.json").read_text())
+    model |= {"hidden_size": 16, "embedding_size": 8, "intermediate_size": 32, "vocab_size": 14}
+    model |= {"num_attention_heads": 2, "num_hidden_layers": 2}
+    write("data/small.json", [json.dumps(model)])
