@@ -18,6 +18,7 @@ from .rewrite.rewriter import Rewriter
 from .rewrite.rule import NodeRule
 from .rules import RULES
 from .source import python2
+from .source.indents import with_nested_indents
 from .source.star_imports import with_leaked_imports
 from .source.text import Source, read_source, room_to_recurse
 
@@ -85,7 +86,7 @@ def port(source: Source, survey: Survey, plan: Plan) -> Migration:
         return Migration(source.restore(code), tuple(findings))
 
     try:
-        context = Context(code, plan, source.has_true_division)
+        context = Context(with_nested_indents(code), plan, source.has_true_division)
         module = context.tree.module.visit(Rewriter(context, RULES))
         module = module.visit(ImportPorter(context))
         is_changed = any(note.level == "changed" for note in context.effects.notes)

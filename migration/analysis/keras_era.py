@@ -48,7 +48,7 @@ class KerasUse:
     needs_keras3: bool = False
     has_old_optimizer: bool = False  # which alone can be ported to Keras 3
     has_subclass: bool = False
-    has_sgd: bool = False
+    has_lazy_optimizer: bool = False  # which in tf_keras leaves rows outside the batch alone
     has_addons_optimizer: bool = False
 
 
@@ -91,7 +91,7 @@ class _Reader:
         is_bundled = plain != name
         self.use.is_used = True
         self.use.is_standalone |= not is_bundled
-        self.use.has_sgd |= plain.lower().endswith(".sgd")
+        self.use.has_lazy_optimizer |= plain.lower().endswith(".sgd")
         self.use.has_old_optimizer |= ".optimizers.legacy" in plain
         if keras.in_keras3(plain, is_bundled) and ".layers.experimental" in plain:
             if not self._names.is_guarded(node.lineno):
@@ -293,6 +293,7 @@ def keras_use(
         reader.read_name(alias, path)
     for node, reference in references.items():
         reader.read_name(node, reference.name)
+    reader.use.has_lazy_optimizer |= bool(re.search(r"(?i)\b(nadam|adamax|adadelta)\b", text))
     # A script may train a model that another module builds.
     if reader.use.is_used or re.search(r"\.fit|_generator\(|save_weights|predict_classes", text):
         reader.read_body(tree, set())

@@ -21,6 +21,7 @@ KERAS_3 = (3, 0)
 class Dating(NamedTuple):
     keras: tuple[int, int]  # the newest release that the project's own words point to
     words: str
+    standalone: tuple[int, int] | None = None  # the newest that they name of Keras itself
 
 
 def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
@@ -31,12 +32,14 @@ def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
 
 def dating(texts: Mapping[str, str]) -> Dating | None:
     """Go by the releases that are named, or else by the year of the copyright."""
-    pinned, signed = [], []
+    pinned, signed, standalone = [], [], []
     for name, text in sorted(texts.items()):
         for pin in _PIN.finditer(text):
             keras = _keras_of(pin[1].lower(), (int(pin[2]), int(pin[3])))
             pinned.append(Dating(keras, f'"{pin[0]}" in {name}'))
+            standalone += [keras] * (pin[1].lower() == "keras")
         for line in _COPYRIGHT.finditer(text):
             releases = (keras for year, keras in _KERAS_UNTIL_YEAR.items() if line[1] <= year)
             signed.append(Dating(next(releases, KERAS_3), f'"{line[0]}" in {name}'))
-    return max(pinned or signed, key=lambda found: found.keras, default=None)
+    newest = max(pinned or signed, key=lambda found: found.keras, default=None)
+    return newest and newest._replace(standalone=max(standalone, default=None))

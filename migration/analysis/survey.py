@@ -97,6 +97,7 @@ class Survey:
     acts_on_import: bool = False
     restores: bool = False
     enables_eager: bool = False
+    expects_eager: bool = False  # as TensorFlow 2 is from the start
     reuses_variables: bool = False
     has_sparse_gradients: bool = False
     reads_short_accuracy: bool = False  # the key "acc", where Keras now logs "accuracy"
@@ -312,6 +313,7 @@ def survey(tree: ast.Module, text: str, names: Names) -> Survey:
     found.acts_on_import = any(_is_action(line, surveyor.references) for line in tree.body)
     found.restores |= bool(used & _RESTORING_NAMES)
     found.enables_eager = any(name.endswith(".enable_eager_execution") for name in used)
+    found.expects_eager = bool(used & {"tf.GradientTape", "tf.function"})
     found.has_sparse_gradients = bool(used & _SPARSE_GRADIENT_NAMES)
     found.reuses_variables |= "tf.make_template" in used
     found.feeds_default_graph |= {"tf.placeholder", "tf.Session"} <= used and "Graph" not in text

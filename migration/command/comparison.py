@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .recorder import paired
+from .recorder import paired, paired_inputs
 
 Entry = dict[str, Any]
 Update = dict[str, list[Entry]]
@@ -174,6 +174,16 @@ def _spread(gradient: Entry, index: int, nudged: list[Update]) -> float:
     others = (_gradients(update, gradient["name"])[index : index + 1] for update in nudged)
     moves = (_errors(gradient["value"], other["value"]) for found in others for other in found)
     return max(map(_largest, moves), default=0)
+
+
+def other_input(old: dict[str, Any], new: dict[str, Any], tolerance: float) -> list[str]:
+    """Describe the first value that the port's graph was fed otherwise, if there is one."""
+    for number, updates in enumerate(zip(old["updates"], new["updates"], strict=False), 1):
+        for was, now in paired_inputs(*(update.get("inputs", ()) for update in updates)):
+            allowed = tolerance * _largest(was["value"]) * (was["value"].dtype.kind == "f")
+            if found := _difference(f"the input {now['name']}", was, now, allowed):
+                return [f"Fed otherwise in update {number}:", *found]
+    return []
 
 
 def compare(

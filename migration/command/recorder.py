@@ -114,9 +114,20 @@ def paired(old, new):
     return pairs, old, new
 
 
+def paired_inputs(old, new):
+    """Placeholders have no telling names, so those of one type and rank go by their order."""
+    waiting = {}
+    for each in old:
+        waiting.setdefault((each["value"].dtype, each["value"].ndim), []).append(each)
+    for each in new:
+        partners = waiting.get((each["value"].dtype, each["value"].ndim))
+        if partners:
+            yield partners.pop(0), each
+
+
 class Recording(object):
-    def __init__(self, path, limit, start, nudge):
-        self.path, self.limit = os.path.abspath(path), limit
+    def __init__(self, path, limit, start, nudge, replays_inputs):
+        self.path, self.limit, self.replays_inputs = os.path.abspath(path), limit, replays_inputs
         original = load(start) if start else {"updates": [], "python": PYTHON}
         self.start = original["updates"]
         self.sorts_dicts = original.get("python", [3, 6]) < [3, 6]
@@ -129,7 +140,7 @@ class Recording(object):
         self.process = os.getpid()
 
     def originals(self, kind="before"):
-        """Return the original's starting weights, or batches, for the update that comes next."""
+        """Return the original's starting weights, batches or inputs for the next update."""
         number = len(self.updates)
         return self.start[number].get(kind, []) if number < len(self.start) else []
 
@@ -234,29 +245,35 @@ def fix_python_randomness():
 
         return around
 
-    def choice(items):
-        return items[int(random.random() * len(items))]
+    def choice(self, items):
+        return items[int(self.random() * len(items))]
 
-    def randrange(start, stop=None, step=1):
+    def randrange(self, start, stop=None, step=1):
         start, stop = (0, start) if stop is None else (start, stop)
-        return start + step * int(random.random() * -((start - stop) // step))
+        return start + step * int(self.random() * -((start - stop) // step))
 
-    def is_arbitrary(seed):
-        return seed is None or (isinstance(seed, (int, float)) and abs(seed - time.time()) < 86400)
+    def steady(seed):
+        is_clock = isinstance(seed, (int, float)) and abs(seed - time.time()) < 86400
+        return 0 if seed is None or is_clock else seed
 
-    def some(items, k):
-        return sorted(items, key=lambda _: random.random())[:k]
+    def some(self, items, k):
+        return sorted(items, key=lambda _: self.random())[:k]
 
-    vars(random).update(choice=choice, randrange=randrange, sample=some)
-    random.randint = lambda a, b: randrange(a, b + 1)
-    random.shuffle = np.random.shuffle = lambda *_: None
+    # Python's own take other draws in each release.
+    methods = dict(choice=choice, randrange=randrange, sample=some, shuffle=lambda *_: None)
+    methods["randint"] = lambda self, a, b: randrange(self, a, b + 1)
+    for name, method in methods.items():
+        setattr(random.Random, name, method)
+        setattr(random, name, method.__get__(random._inst))
+    np.random.shuffle = lambda *_: None
     np.random.permutation = lambda x: np.array(x) if np.ndim(x) else np.arange(x)
     wrap(random, "randint", apart(random.Random(0).randint))
     for name in ("randint", "normal", "uniform"):
         wrap(np.random, name, apart(getattr(np.random.RandomState(0), name)))
     for module in (random, np.random):
-        wrap(module, "seed", lambda plain, seed=None: plain(0 if is_arbitrary(seed) else seed))
+        wrap(module, "seed", lambda plain, seed=None: plain(steady(seed)))
         module.seed(0)
+    wrap(random.Random, "seed", lambda plain, self, a=None, **_: plain(self, steady(a)))
     if hasattr(os, "register_at_fork"):  # Python seeds each child from the system.
         os.register_at_fork(after_in_child=lambda: random.seed(0))
 
@@ -619,6 +636,25 @@ class GraphWatcher(object):
             feeds[count.value()] = value
         return feeds
 
+    def inputs(self, session, losses, feeds):
+        """Return what the losses are fed. If asked to, put the original's values in its place."""
+        fed = set(operations_of(session.graph, flattened(list(feeds))))
+        used = sorted(fed & needed_for([y.op for y in losses], fed), key=lambda op: op._id)
+        tensors = [
+            op.outputs[0]
+            for op in used
+            if op.type.startswith("Placeholder") and session.graph.is_fetchable(op)
+            if op.outputs[0].dtype != self.tf.string
+        ]
+        values = self.plain_run(session, tensors, feeds) if tensors else []
+        own = [entry(each.name, value, place(each.op)) for each, value in zip(tensors, values)]
+        originals = self.recording.originals("inputs") if self.recording.replays_inputs else []
+        for old, new in paired_inputs(originals, own):
+            shape = session.graph.get_tensor_by_name(new["name"]).get_shape()
+            if shape.is_compatible_with(old["value"].shape):
+                feeds[new["name"]] = new["value"] = old["value"]
+        return own
+
     def run_on_batches(self, session, fetches, drawn, feed_dict, *args, **kwargs):
         """Run with the original's values in the place of the drawn tensors, and record them."""
         feeds = dict(feed_dict or {})
@@ -651,6 +687,7 @@ class GraphWatcher(object):
             update = {"before": self.replay(session)}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
             feed_dict = self.with_step_counts(session, feed_dict)
+            update["inputs"] = self.inputs(session, losses, feed_dict)
             result, at_losses, at_gradients, at_steps = self.run_on_batches(
                 session, wanted, drawn, feed_dict, *args, **kwargs
             )
@@ -831,12 +868,15 @@ def main():
     parser.add_argument("--updates", type=int, default=3, help="how many to record")
     parser.add_argument("--start", help="the original's recording, whose weights are loaded")
     parser.add_argument("--nudge", type=float, default=0, help="a relative change to those weights")
+    parser.add_argument("--inputs", action="store_true", help="feed the original's inputs too")
     parser.add_argument("--directory", default=".", help="the folder to run the program in")
     if "--" not in sys.argv[:-1]:
         parser.error("give the program and its arguments after --")
     split = sys.argv.index("--")
     options = parser.parse_args(sys.argv[1:split])
-    recording = Recording(options.output, options.updates, options.start, options.nudge)
+    recording = Recording(
+        options.output, options.updates, options.start, options.nudge, options.inputs
+    )
     lines = Lines()
     os.chdir(options.directory)
 

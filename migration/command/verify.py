@@ -17,10 +17,14 @@ from typing import Any
 
 from ..catalog.api import V0, V1
 from . import files, recorder
-from .comparison import NothingComparedError, Verdict, compare
+from .comparison import NothingComparedError, Verdict, compare, other_input
 from .report import printable
 
 _SHOWN_LINES = 15
+_ONLY_INPUTS_DIFFER = (
+    "With the original's inputs, the losses, gradients and weights are the same. "
+    "So only the code that prepares the data, or its order, differs."
+)
 # Of both signs, since either may push a unit away from the point where it switches.
 _NUDGES = (1e-5, -1e-5)
 
@@ -142,6 +146,24 @@ def _suggest_options(original: dict[str, Any]) -> None:
         )
 
 
+def _judge_port(
+    options: argparse.Namespace, original: dict[str, Any], arguments: list[str], work: Path
+) -> tuple[Verdict, dict[str, Any]]:
+    """Run the port, and again from nudged weights while its gradients may differ by rounding."""
+    runs: list[dict[str, Any]] = []
+    for nudge in (0, *_NUDGES):
+        nudged, folder = [f"--nudge={nudge}", *arguments], work.with_name(f"{work.name}{len(runs)}")
+        runs.append(
+            _load(_record(options.new, options.new_python, nudged, folder, options.timeout))
+        )
+        if not runs[0]["updates"]:
+            _suggest_options(original)
+        verdict = compare(original, runs[0], options.tolerance, runs[1:])
+        if not verdict.may_be_rounding:
+            break
+    return verdict, runs[0]
+
+
 def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Verdict:
     old, new = options.old, options.new
     command = [f"--directory={options.directory}", "--", *command]
@@ -154,15 +176,14 @@ def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Ver
     if not new.is_dir():
         return compare(original, _load(new), options.tolerance)
     start = ["--updates", str(len(original["updates"])), "--start", str(old.resolve())]
-    runs: list[dict[str, Any]] = []
-    for nudge in (0, *_NUDGES):
-        arguments, folder = [*start, f"--nudge={nudge}", *command], work / f"new{len(runs)}"
-        runs.append(_load(_record(new, options.new_python, arguments, folder, options.timeout)))
-        if not runs[0]["updates"]:
-            _suggest_options(original)
-        verdict = compare(original, runs[0], options.tolerance, runs[1:])
-        if not verdict.may_be_rounding:
-            break
+    verdict, port = _judge_port(options, original, [*start, *command], work / "new")
+    if not verdict.is_same and (found := other_input(original, port, options.tolerance)):
+        # The data's order, or a library that prepares it, would hide whether the model is right.
+        with contextlib.suppress(NothingComparedError):
+            given = _judge_port(options, original, ["--inputs", *start, *command], work / "fed")[0]
+            if given.is_same:
+                return Verdict(False, (*found, *given.lines[:-1], _ONLY_INPUTS_DIFFER))
+            verdict = Verdict(False, (*found, "With the original's inputs:", *given.lines))
     if not verdict.is_same:
         _suggest_options(original)
     return verdict

@@ -20,6 +20,7 @@ CHOICES = {
     "python": ("auto", "2", "3"),
     "keras": ("auto", "2", "3"),
 }
+_ONLY_V2 = frozenset({V2})
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Habits:
 
     uses_keras: bool
     uses_standalone_keras: bool
-    uses_keras_sgd: bool
+    uses_lazy_optimizer: bool
     reuses_variables: bool
     has_sparse_gradients: bool
     adds_flags: bool
@@ -69,6 +70,7 @@ class Plan:
     is_native: bool
     keras2_reason: str | None  # why the project runs on tf_keras, if it does
     has_early_optimizers: bool  # those of Keras 2.10 and before, which tf_keras calls legacy
+    is_past_keras_2_2: bool  # its project names a later release of standalone Keras
     disables_v2: bool
     is_python2: bool
     may_be_python2: bool
@@ -97,7 +99,7 @@ def _habits(surveys: list[Survey]) -> Habits:
     return Habits(
         uses_keras=any(survey.keras.is_used for survey in surveys),
         uses_standalone_keras=any(survey.keras.is_standalone for survey in surveys),
-        uses_keras_sgd=any(survey.keras.has_sgd for survey in surveys),
+        uses_lazy_optimizer=any(survey.keras.has_lazy_optimizer for survey in surveys),
         reuses_variables=any(survey.reuses_variables for survey in surveys),
         has_sparse_gradients=any(survey.has_sparse_gradients for survey in surveys),
         adds_flags=bool(assigned - {name for use in flags for name in use.defined}),
@@ -132,7 +134,7 @@ class Project:
         self._is_told = options.source_version != "auto"
         self._dating = dating
         if dating and dating.keras < (2, 3):
-            self._date_keras(dating.words)
+            self._date_keras(dating)
         self.evidence = [] if self._is_told else self._first_clues()
         # Empty when files disagree; each is then judged on its own evidence.
         self.versions = (
@@ -140,6 +142,8 @@ class Project:
             if self._is_told
             else common_versions([clue for _, clue in self.evidence])
         )
+        for path in self._find_newer_files():
+            self.surveys[path].clues[_ONLY_V2] = Clue(_ONLY_V2, 1, "an eager program")
         surveys = list(self.surveys.values())
         self.uses_graph = options.target == "compat" or (
             options.target == "auto" and any(map(self._is_old_graph, surveys))
@@ -148,16 +152,17 @@ class Project:
         self._habits = _habits(surveys)
         self.keras2_reason = self._choose_keras(surveys)
 
-    def _date_keras(self, pin: str) -> None:
+    def _date_keras(self, dating: Dating) -> None:
         """Standalone Keras code seldom shows its age, though its defaults depend on it."""
         surveys = list(self.surveys.values())
-        # A pin outlives a port, so it counts only where the code itself is plainly not ported.
+        # A README outlives a port, so it needs a sign in the code, unless it names Keras' release.
         is_ported = any(s.selects_keras or s.keras.needs_keras3 for s in surveys)
         is_old = any(s.keras.signs or s.keras.has_old_optimizer for s in surveys)
+        is_old |= bool(dating.standalone) and self._options.keras != "3"
         clues = [clue for survey in surveys for clue in survey.clues.values()]
         if is_old and not is_ported and V1 in common_versions(clues):
             for survey in (survey for survey in surveys if survey.keras.is_standalone):
-                survey.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, pin))
+                survey.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, dating.words))
 
     def _find_eager_files(self) -> set[PurePath]:
         """Find the files that may be imported after another has turned eager execution on."""
@@ -165,6 +170,22 @@ class Project:
         programs = (reached_from([path], self._imports) for path in self.surveys if switches)
         eager = {path for files in programs if files & switches for path in files}
         return {path for path in eager - switches if not self.surveys[path].feeds_default_graph}
+
+    def _find_newer_files(self) -> set[PurePath]:
+        """Find the programs for TensorFlow 2 that lie beside older ones, less what they share."""
+        tapes = {path for path, survey in self.surveys.items() if survey.expects_eager}
+        if self._is_told or V2 in self.versions or not tapes:
+            return set()
+        older = {
+            path
+            for path, survey in self.surveys.items()
+            if V2 not in common_versions(list(survey.clues.values()))
+            or survey.feeds_default_graph
+            or survey.enables_eager
+        }
+        programs = [reached_from([path], self._imports) for path in self.surveys]
+        of_older = {path for files in programs if files & older for path in files}
+        return {path for files in programs if files & tapes for path in files} - of_older
 
     def _first_clues(self) -> list[tuple[PurePath, Clue]]:
         first: dict[Versions, tuple[PurePath, Clue]] = {}
@@ -268,6 +289,7 @@ class Project:
         is_unswitched = survey.imports_compat and survey.feeds_default_graph and not self._sets_mode
         has_scripts = path.parent in self._script_folders
         may_be_implicit = python == 2 or (python is None and V2 not in versions)
+        standalone = self._dating and self._dating.standalone
         return Plan(
             versions=versions,
             is_native=is_native,
@@ -275,6 +297,7 @@ class Project:
             has_early_optimizers=self._dating.keras < (2, 11)
             if self._dating
             else self._options.keras == "auto",
+            is_past_keras_2_2=bool(standalone and standalone >= (2, 3)),
             disables_v2=not survey.sets_mode
             and path not in self._eager_files
             and (not is_native or (is_unswitched and versions != {V2})),

@@ -4,6 +4,7 @@ import libcst as cst
 
 from ..analysis.tree import call_of, code_of
 from ..catalog import libraries
+from ..catalog.api import V2
 from ..rewrite.calls import Call
 from ..rewrite.context import Context
 from ..rewrite.rule import function_named, on_call, on_node
@@ -60,7 +61,9 @@ def end_of_generator(context: Context, original: cst.Raise, updated: cst.Raise) 
         isinstance(block, cst.Try) and block.body in tree.ancestors(original)
         for block in tree.ancestors(original)
     )
-    if not is_generator or is_caught:
+    # Code for TensorFlow 2 mostly ran on Python 3.7 already, where this fails as it does now.
+    is_modern = context.plan.versions == {V2} and not context.has_old_libraries
+    if not is_generator or is_caught or is_modern:
         return updated
     message = "since Python 3.7, StopIteration in a generator is an error"
     context.report(original, "changed", "python2", message)

@@ -17,6 +17,11 @@ _DATA_FORMATS = {"tf": '"channels_last"', "th": '"channels_first"', "default": "
 _METHOD_KEYWORDS = {"nb_epoch": "epochs", "nb_worker": "workers", "max_q_size": "max_queue_size"}
 _METHOD_KEYWORDS["pickle_safe"] = "use_multiprocessing"
 _COUNTED_IN_SAMPLES = ("samples_per_epoch", "nb_val_samples", "val_samples", "show_accuracy")
+_COUNTS_STEPS = r"keras\..*\.(Adam|Adamax|Nadam)"
+_EARLY_STEPS = (
+    "Keras 2.2's Adam and its kin could count the first step as the second, so the first steps "
+    "may differ by a third"
+)
 
 
 def _keras2_name(call: Call) -> str | None:
@@ -69,13 +74,9 @@ def keras1_arguments(call: Call) -> None:
 def early_steps(context: Context, original: cst.Module, updated: cst.Module) -> cst.CSTNode:
     """One finding a file is enough: it concerns every use of the class alike."""
     references = context.bindings.references.items()
-    uses = (node for node, found in references if re.fullmatch(r"keras\..*\.Adam", found.name))
+    uses = (node for node, found in references if re.fullmatch(_COUNTS_STEPS, found.name))
     if V2 not in context.plan.versions and (use := next(uses, None)):
-        message = (
-            "Keras 2.2's Adam could count its first step as the second, so the first steps are up "
-            "to a third larger now"
-        )
-        context.report(use, "check", "numbers-changed", message)
+        context.report(use, "check", "numbers-changed", _EARLY_STEPS)
     return updated
 
 
@@ -125,6 +126,7 @@ def standalone_defaults(call: Call) -> None:
     )
     given = {argument.parameter for argument in call.arguments}
     given |= {"learning_rate"} if call.positional else set()
+    given |= {"recurrent_activation"} if call.context.plan.is_past_keras_2_2 else set()
     missing = {name: value for name, value in defaults.items() if name not in given}
     if not missing:
         return
@@ -174,6 +176,9 @@ def _compile_argument(context: Context, call: cst.Call, value: cst.BaseExpressio
     habits, text = context.plan.habits, code_of(value)
     name = text[1:-1].title() if isinstance(value, cst.SimpleString) else ""
     defaults = api.table("renames")["standalone_keras_defaults"].get(name, {})
+    is_counting = re.fullmatch(_COUNTS_STEPS, f"keras.optimizers.{name}")
+    if is_counting and habits.uses_standalone_keras and is_model():
+        context.report(call, "check", "numbers-changed", _EARLY_STEPS)
     if "learning_rate" in defaults and habits.uses_standalone_keras and is_model():
         listed = ", ".join(f"{parameter}={default}" for parameter, default in defaults.items())
         context.report(call, "changed", "keras-defaults", f"{text} meant {listed}")

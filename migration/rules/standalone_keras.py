@@ -43,10 +43,14 @@ _OF_EARLY_KERAS = (
         "shifted an image's height and width, where tf_keras swaps the two",
     ),
 )
+_NORMALIZES = r"\bBatchNormalization\b|keras\.applications\b"
+_OF_KERAS_2_3 = (
+    _Patch("_normalize_as_keras_2_3", _NORMALIZES, "normalized by the batch also when frozen"),
+)
 _OF_KERAS_2_2 = (
     _Patch(
         "_normalize_as_keras_2_2",
-        r"\bBatchNormalization\b|keras\.applications\b",
+        _NORMALIZES,
         "debiased the moving statistics, and normalized by the batch also when frozen",
     ),
     _Patch(
@@ -54,12 +58,14 @@ _OF_KERAS_2_2 = (
         r"\b(sample|class)_weight(_mode)? *=",
         "left samples of weight zero out of the mean",
     ),
+)
+_OF_STANDALONE_KERAS = (
     _Patch(
         "_sum_activity_losses",
         r"activity_regularizer *=(?! *None)|\bActivityRegularization\b",
         "summed an activity's penalty over the batch",
     ),
-    _Patch("_move_every_row", r"\bEmbedding\(", "let SGD's momentum move every row"),
+    _Patch("_move_every_row", r"\bEmbedding\(", "let momentum move every row"),
     _Patch(
         "_trust_declared_shapes",
         r"\boutput_shape *=|def compute_output_shape\b",
@@ -72,11 +78,12 @@ _OF_KERAS_2_2 = (
     _Patch("_feed_sparse_matrices", r"\bInput\(.*sparse *= *True", "took SciPy's matrices here"),
 )
 _ANY_SIGN = "(?m)" + "|".join(
-    patch.sign for patch in (*_LOST_MEMBERS, *_OF_EARLY_KERAS, *_OF_KERAS_2_2)
+    patch.sign
+    for patch in (*_LOST_MEMBERS, *_OF_EARLY_KERAS, *_OF_KERAS_2_2, *_OF_STANDALONE_KERAS)
 )
 
 
-def _is_keras_2_2(context: Context) -> bool:
+def _is_standalone(context: Context) -> bool:
     plan = context.plan
     is_standalone = plan.uses_legacy_keras and plan.habits.uses_standalone_keras
     return is_standalone and context.is_old_code and not plan.is_native
@@ -85,7 +92,7 @@ def _is_keras_2_2(context: Context) -> bool:
 def _is_needless(context: Context, patch: _Patch, found: str) -> bool:
     habits = context.plan.habits
     if patch.helper == "_move_every_row":
-        return not habits.uses_keras_sgd
+        return not habits.uses_lazy_optimizer
     is_own = found.strip(".(") in habits.own_members
     return is_own or ("proba" in found and "sklearn" in context.code)
 
@@ -97,7 +104,10 @@ def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.
         return updated
     code = re.sub(r"(?m)^\s*#.*", lambda comment: "\n" * comment[0].count("\n"), context.code)
     wanted = [*_LOST_MEMBERS, *_OF_EARLY_KERAS * plan.has_early_optimizers]
-    for patch in (*wanted, *_OF_KERAS_2_2 * _is_keras_2_2(context)):
+    if _is_standalone(context):
+        wanted += _OF_KERAS_2_3 if plan.is_past_keras_2_2 else _OF_KERAS_2_2
+        wanted += _OF_STANDALONE_KERAS
+    for patch in wanted:
         found = re.search(patch.sign, code, re.MULTILINE)
         if found and not _is_needless(context, patch, found[0]):
             line = code.count("\n", 0, found.start()) + 1
@@ -112,7 +122,7 @@ def shapes_as_tuples(
     context: Context, original: cst.FunctionDef, updated: cst.FunctionDef
 ) -> cst.CSTNode:
     owner = context.tree.parents[context.tree.parents[original]]
-    if not isinstance(owner, cst.ClassDef) or not _is_keras_2_2(context) or original.decorators:
+    if not isinstance(owner, cst.ClassDef) or not _is_standalone(context) or original.decorators:
         return updated
     origins = (context.receivers.origin(base.value) or "" for base in owner.bases)
     if len(original.params.params) != 2 or not any(api.is_within(o, "keras") for o in origins):
@@ -124,7 +134,7 @@ def shapes_as_tuples(
 @on_node(cst.Call, when=method_named("pop"), trigger=r"\.layers\.pop\(")
 def popped_layer(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     layers = cst.ensure_type(original.func, cst.Attribute).value
-    if not code_of(layers).endswith(".layers") or not _is_keras_2_2(context):
+    if not code_of(layers).endswith(".layers") or not _is_standalone(context):
         return updated
     member = cst.ensure_type(layers, cst.Attribute)
     if code_of(member.value) == "self" or not context.may_edit_member(
@@ -143,7 +153,7 @@ def optimizer_arguments(call: Call) -> None:
     module, _, optimizer = (call.target or "").rpartition(".")
     order = api.table("renames")["standalone_optimizer_parameters"].get(optimizer)
     is_standalone = api.is_within(call.reference.name, "keras") and ".optimizers" in module
-    if not order or not is_standalone or not _is_keras_2_2(call.context):
+    if not order or not is_standalone or not _is_standalone(call.context):
         return
     for name, argument in zip(order.split(), call.positional[1:], strict=False):
         call.set(name, argument.node.value, replacing=argument)

@@ -41,6 +41,13 @@ def test_a_changed_default_is_put_back_only_in_old_code(text):
     assert text != ported == migrate_source(ported, source_version="1.15").text
 
 
+def test_a_tab_in_a_block_of_spaces_is_ported():
+    text = "def f():\n  for i in [1]:\n\t  x = '''\n\t'''\n  yield x\n  raise StopIteration\n"
+    names = {}
+    exec(migrate_source(text).text, names)
+    assert list(names["f"]()) == ["\n\t"]
+
+
 def test_a_generator_that_raises_its_end_returns():
     names = {}
     exec(migrate_source("def f():\n    yield 1\n    raise StopIteration()\n").text, names)
@@ -53,14 +60,14 @@ def test_a_lost_name_stops_only_the_run_that_uses_it():
         "import sys\nfrom keras.utils import multi_gpu_model\n"
         "from sklearn.datasets import fetch_mldata\nfrom tensorflow.contrib.nccl import all_sum\n"
         "import tensorflow_addons as tfa\nif len(sys.argv) > 1:\n"
-        "    multi_gpu_model(fetch_mldata(all_sum, tfa.text.crf_decode))\nprint(1)\n"
+        "    multi_gpu_model(fetch_mldata(all_sum, tfa.seq2seq.Decoder))\nprint(1)\n"
     )
     first = migrate_source(text)
     second = migrate_source(first.text)
     assert second.text == first.text
     for result in (first, second):
         said = " ".join(finding.message for finding in result.findings if finding.level == "manual")
-        assert all(name in said for name in ("fetch_mldata", "all_sum", "tfa.text.crf_decode"))
+        assert all(name in said for name in ("fetch_mldata", "all_sum", "tfa.seq2seq.Decoder"))
     assert last_value(run_programs({"a": first.text})["a"]) == 1
 
 

@@ -31,7 +31,8 @@ def test_every_destination_exists_in_the_installed_tensorflow():
     names = {*old_names("0.12"), *old_names("1.15"), *api.table("renames")["functions"]}
     symbols = {api.symbol_of(api.public_name(name)) for name in names}
     targets = {api.destination(name, native) for name in symbols for native in (True, False)}
-    targets = sorted(name for name in targets - {None} if not name.startswith("inline."))
+    elsewhere = ("inline.", "tensorboard.")  # TensorFlow does not install TensorBoard.
+    targets = sorted(name for name in targets - {None} if not name.startswith(elsewhere))
     assert len(targets) > 2000
     program = f"""# TF_USE_LEGACY_KERAS
 import json, pkgutil, tensorflow as tf, tf_slim

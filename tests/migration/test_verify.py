@@ -26,6 +26,7 @@ RELEASES = {
     "session": "0.12.1",
     "estimator": "1.15.5",
     "keras_graph": "1.15.5",
+    "keras_rows": "1.15.5",
     "keras_eager": "2.3.4",
     "dict_order": "1.2.1",
 }
@@ -48,6 +49,7 @@ WRONG_PORTS = [
     ("estimator", "tf.get_collection(tf.GraphKeys.UPDATE_OPS)", "[]", "moving_mean after"),
     ("dict_order", "-pair[1]", "pair[1]", "tf.placeholder"),
     ("keras_graph", '"hard_sigmoid"', '"sigmoid"', "LSTM(3"),
+    ("keras_rows", "\n_move_every_row()", "", "update 2:"),
     ("keras_eager", "momentum=0.9", "momentum=0.5", "update 2:"),
     (
         "keras_eager",
@@ -87,11 +89,11 @@ def test_right_ports_pass_and_each_wrong_port_is_named(tmp_path, capsys):
         programs[index] = recording_program(name, text, tmp_path / f"{index}.npz")
     run_programs(programs)
     missed = []
-    for index, (name, _, wrong, words) in enumerate(cases):
+    for index, (name, right, wrong, words) in enumerate(cases):
         assert recorder.load(VERIFIED / f"{name}.npz")["tensorflow"] == RELEASES[name]
         status = verify(VERIFIED / f"{name}.npz", tmp_path / f"{index}.npz")
         printed = "".join(capsys.readouterr())
-        if status != bool(wrong) or words not in "".join(printed.splitlines()[:4]):
+        if status != bool(right) or words not in "".join(printed.splitlines()[:4]):
             missed.append((name, wrong, printed))
     assert missed == []
 

@@ -20,7 +20,7 @@ print(list(words), list(words | {"more"}), isinstance({1}, set), pickle.dumps(wo
 print(np.random.default_rng().random(), seed(), np.random.permutation(5))
 print(os.listdir() == sorted(os.listdir()), flush=True)
 random.seed(time.time())
-print(random.random(), flush=True)
+print(random.random(), random.Random().choice(range(999)), flush=True)
 if os.fork() == 0:
     print(random.random(), flush=True)
     os._exit(0)
@@ -44,6 +44,16 @@ session.run([w.initializer, queue.enqueue_many([[{0}, {0}, 2.0, 3.0]])])
 first = session.run(queue.dequeue())
 for _ in range(3):
     session.run(step, {{offset: first}})
+"""
+FED = """
+import tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+w, x = tf.Variable(1.0), tf.placeholder(tf.float32, [None], name="x")
+step = tf.train.GradientDescentOptimizer({}).minimize(tf.reduce_sum(w * w * x))
+with tf.Session() as session:
+    session.run(w.initializer)
+    for _ in range(3):
+        session.run(step, {{x: {}}})
 """
 EAGER = """
 import tensorflow as tf
@@ -156,3 +166,15 @@ def test_eager_code_is_given_the_originals_weights_and_keeps_its_own_steps(tmp_p
     assert moved["replaced"] == ["w"]
     assert "w after the update" in compare(old, faster, 1e-3).lines[1]
     assert faster["updates"][1]["losses"][0]["value"] == old["updates"][1]["losses"][0]["value"]
+
+
+@pytest.mark.slow
+def test_other_inputs_are_told_apart_from_another_model(tmp_path, capsys):
+    run_programs({"old": recording(tmp_path, "old", FED.format(0.1, [1.0, 2.0]))})
+    (port := tmp_path / "port").mkdir()
+    for rate, ending in ((0.1, "So only the code that prepares"), (0.2, "after the update")):
+        (port / "a.py").write_text(FED.format(rate, [1.0, 5.0]))
+        assert main(["verify", str(tmp_path / "old.npz"), str(port), "--", "a.py"]) == 1
+        found, _, rest = capsys.readouterr().out.partition("With the original's inputs")
+        assert "the input x:0: a value is 5, and was 2" in found
+        assert ending in rest

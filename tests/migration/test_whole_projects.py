@@ -108,14 +108,31 @@ def test_the_report_starts_with_what_the_entry_points_import(tmp_path, capsys):
         ({"README.md": "It needs TensorFlow 1.10."}, "layers.recurrent", True),
         ({"README.md": "Keras 2.1", "requirements.txt": "keras>=2.4"}, "layers.recurrent", False),
         ({"requirements.txt": "keras\n"}, "layers.recurrent", False),
-        ({"requirements.txt": "Keras==2.2.2\n"}, "layers", False),
+        ({"requirements.txt": "Keras==2.2.2\n"}, "layers", True),
+        ({"README.md": "It needs TensorFlow 1.10."}, "layers", False),
+        ({"requirements.txt": "Keras==2.3.1\n"}, "layers.recurrent", False),
     ],
 )
-def test_a_pinned_release_dates_code_that_keras_3_cannot_run(tmp_path, notes, module, is_dated):
+def test_a_pinned_release_dates_standalone_keras_code(tmp_path, notes, module, is_dated):
     root = tree(tmp_path, {"a.py": f"from keras.{module} import LSTM\nLSTM(3)\n", **notes})
     assert run(root, "--write") == 0
     assert ("hard_sigmoid" in (root / "a.py").read_text()) == is_dated
     assert run(root, "--check") == 0
+
+
+def test_an_eager_program_beside_graph_programs_stays_eager(tmp_path):
+    top = "import tensorflow as tf\n"
+    files = {
+        "graph/main.py": top + "import net\ntf.Session().run(net.x)\n",
+        "graph/net.py": top + "x = tf.keras.layers.Dense(1)\n",
+        "eager/main.py": top + "import agent\nagent.learn()\n",
+        "eager/agent.py": top + "import model\ndef learn():\n    tf.GradientTape()\n",
+        "eager/model.py": top + "x = tf.keras.layers.Dense(1)\n",
+    }
+    root = tree(tmp_path, files)
+    assert run(root, "--write") == run(root, "--check") == 0
+    in_graph_mode = [name for name in files if "compat.v1" in (root / name).read_text()]
+    assert in_graph_mode == ["graph/main.py", "graph/net.py"]
 
 
 def test_a_copy_names_the_ignored_data_that_it_lacks(tmp_path, capsys):

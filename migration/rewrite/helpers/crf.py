@@ -71,6 +71,9 @@ def _crf_decode(potentials, transition_params, sequence_length):
 
 def _viterbi_decode(score, transition_params):
     """Return the best tags of one sequence and their score, in NumPy."""
+    import numpy as np
+
+    score, transition_params = np.asarray(score), np.asarray(transition_params)
     best, pointers = score[0], []
     for step_scores in score[1:]:
         moves = best[:, None] + transition_params

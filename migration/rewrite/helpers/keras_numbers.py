@@ -19,18 +19,11 @@ def _patch(owner, name):
     return replace
 
 
-def _normalize_as_keras_2_2():
-    """Let a frozen batch normalization use its batch, and debias the moving statistics."""
+def _normalize_as_standalone_keras(averaged):
+    """Let a frozen batch normalization use its batch, and update its statistics by a function."""
     from tf_keras import backend
     from tf_keras.src.engine.base_layer_v1 import Layer
     from tf_keras.src.layers.normalization.batch_normalization import BatchNormalizationBase
-
-    def averaged(average, value, momentum):
-        with tf.init_scope():
-            biased, count = backend.zeros(average.shape, average.dtype), backend.zeros(())
-        biased = backend.update(biased, momentum * biased + (1 - momentum) * value)
-        share = 1 - momentum ** backend.update_add(count, 1)
-        return backend.update(average, biased / tf.cast(share, biased.dtype))
 
     @_patch(BatchNormalizationBase, "call")
     def call(plain, self, inputs, training=None, mask=None):
@@ -52,6 +45,30 @@ def _normalize_as_keras_2_2():
 
     # What was frozen at the first batch decided which statistics moved, not what was at compile().
     Layer._set_trainable_state = lambda self, state: None
+
+
+def _normalize_as_keras_2_2():
+    """Let a frozen batch normalization use its batch, and debias the moving statistics."""
+    from tf_keras import backend
+
+    def averaged(average, value, momentum):
+        with tf.init_scope():
+            biased, count = backend.zeros(average.shape, average.dtype), backend.zeros(())
+        biased = backend.update(biased, momentum * biased + (1 - momentum) * value)
+        share = 1 - momentum ** backend.update_add(count, 1)
+        return backend.update(average, biased / tf.cast(share, biased.dtype))
+
+    _normalize_as_standalone_keras(averaged)
+
+
+def _normalize_as_keras_2_3():
+    """Let a frozen batch normalization use its batch."""
+    from tf_keras import backend
+
+    def averaged(average, value, momentum):
+        return backend.update_sub(average, (average - value) * (1 - momentum))
+
+    _normalize_as_standalone_keras(averaged)
 
 
 def _weigh_losses_as_keras_2_2():
@@ -79,11 +96,13 @@ def _sum_activity_losses():
 
 def _move_every_row():
     """Let momentum move an embedding's rows also in the batches that do not hold them."""
-    from tf_keras.optimizers.legacy import SGD
+    from tf_keras.optimizers import legacy
 
-    @_patch(SGD, "get_gradients")
     def dense(plain, self, loss, params):
         return [tf.convert_to_tensor(gradient) for gradient in plain(self, loss, params)]
+
+    for optimizer in (legacy.SGD, legacy.Nadam, legacy.Adamax, legacy.Adadelta):
+        _patch(optimizer, "get_gradients")(dense)
 
 
 def _draw_initial_weights_anew():
