@@ -1,4 +1,4 @@
-"""The stand-ins of round 7 and later, which stand_ins.py runs."""
+"""The stand-ins of rounds 7 to 10, which stand_ins.py runs."""
 
 import json
 import pickle

@@ -11,6 +11,7 @@ import struct
 import sys
 from pathlib import Path
 
+import later_stand_ins
 import more_stand_ins
 import numpy as np
 from made_up_data import RANDOM, WORDS, dump, pictures, place, sentences, write
@@ -252,4 +253,4 @@ def digits_and_folders() -> None:
 
 
 if __name__ == "__main__":
-    (vars(more_stand_ins) | globals())[sys.argv[1]]()
+    (vars(more_stand_ins) | vars(later_stand_ins) | globals())[sys.argv[1]]()
