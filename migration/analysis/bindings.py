@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import libcst as cst
 
-from .names import Binding, Names, Reference
+from .names import FLAG_VALUES, Binding, Names, Reference
 from .tree import Tree
 
 Import = cst.Import | cst.ImportFrom
@@ -84,5 +84,7 @@ class Bindings:
             if found:
                 node: cst.BaseExpression = name
                 while isinstance(outer := tree.parents[node], cst.Attribute):
+                    if outer.attr.value == FLAG_VALUES:
+                        break
                     node = outer
                 self.references[node] = found

@@ -8,12 +8,14 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ..catalog import api, keras, libraries
 
 # Given an import path and a member, such as `.ops.linear`, the project answers with the member's
 # canonical name, with OWN for anything else of its own, or with None.
 Project = Callable[[str], str | None]
+FLAG_VALUES = "__flags"  # A dotted name ends before it, so that its rule is reached.
 OWN = ""
 _FOREIGN = "?"  # starts the name of what is imported from a module that is not followed
 _GUARDING_TEST = re.compile(r"version|VERSION|PY[23]|hasattr|platform|os\.name")
@@ -82,7 +84,8 @@ class Names:
     def references(self) -> dict[ast.expr, Reference]:
         """Map the longest dotted expression over each followed name to what it means."""
         found = {}
-        for chain, scope in self._chains:
+        for whole, scope in self._chains:
+            chain = list(takewhile(lambda part: getattr(part, "attr", "") != FLAG_VALUES, whole))
             reference = self._resolve(chain, scope)
             if reference and not self._is_tried(reference.name, chain[0].lineno):
                 found[chain[-1]] = reference

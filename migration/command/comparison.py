@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .recorder import paired, paired_inputs
+from .recorder import last_name, paired, paired_inputs
 
 Entry = dict[str, Any]
 Update = dict[str, list[Entry]]
@@ -137,6 +137,9 @@ class _Comparison:
 
     def _of_weights(self, old: Update, new: Update) -> Iterator[list[str]]:
         starts = {entry["name"]: entry["value"] for entry in old["before"]}
+        if bool(old["steps"]) != bool(new["steps"]):
+            old, new = (each if each["steps"] else _read_as_a_graph(each) for each in (old, new))
+            starts = {name: start for name, start in starts.items() if not _is_statistic(name)}
         pairs = paired(old["after"], new["after"])[0]
         for was, now in sorted(pairs, key=lambda pair: not pair[1]["trained"]):
             self.counts["weights"] += 1
@@ -152,6 +155,16 @@ class _Comparison:
                 if f"/{name}/" in f"/{was['name']}/" and is_blurred.shape == value.shape:
                     allowed = np.where(is_blurred, np.finfo(np.float64).max, allowed)
             yield _difference(f"{now['name']} after the update", was, now, allowed)
+
+
+def _is_statistic(name: str) -> bool:
+    return last_name(name).startswith("moving")
+
+
+def _read_as_a_graph(update: Update) -> Update:
+    """Eager code is read at its gradients, when the forward pass has moved the statistics."""
+    early = {entry["name"]: entry for entry in update["before"] if _is_statistic(entry["name"])}
+    return update | {"after": [early.get(entry["name"], entry) for entry in update["after"]]}
 
 
 def _gradients(update: Update, name: str) -> list[Entry]:

@@ -538,7 +538,16 @@ class GraphWatcher(object):
         if not self.plan(session.graph, fetches + list(options.target), feeds)[0]:
             return plain(session, options)
         wanted = [fetches, list(options.target)]
-        return lambda *values, **_: self.run(session, wanted, dict(zip(feeds, values)))[0]
+
+        def call(*values, **_):
+            for name, value in zip(feeds, values):
+                # Keras' way of feeding checks no shape, and programs came to rely on that.
+                tensor = session.graph.as_graph_element(name)
+                if not tensor.get_shape().is_compatible_with(np.shape(value)):
+                    tensor._shape_val = self.tf.TensorShape(None)
+            return self.run(session, wanted, dict(zip(feeds, values)))[0]
+
+        return call
 
     def plan(self, graph, fetches, feeds):
         """Return an update's losses, gradients and steps, or nothing; and what the run draws."""
@@ -628,9 +637,9 @@ class GraphWatcher(object):
         return own
 
     def with_step_counts(self, session, feed_dict):
-        """Keras 2.2 read its count of steps while it advanced it. Let the reading come first."""
+        """Keras 2.2 and BERT read their step count as they advance it. Let the reading be first."""
         variables = session.graph.get_collection("variables")
-        counts = [v for v in variables if last_name(v.op.name) == "iterations"]
+        counts = [v for v in variables if last_name(v.op.name) in ("iterations", "global_step")]
         feeds = dict(feed_dict or {})
         for count, value in self.read(session, [v for v in counts if v.op.type != "VarHandleOp"]):
             feeds[count.value()] = value

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import math
 import os
 import re
@@ -179,7 +180,8 @@ def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Ver
     verdict, port = _judge_port(options, original, [*start, *command], work / "new")
     if not verdict.is_same and (found := other_input(original, port, options.tolerance)):
         # The data's order, or a library that prepares it, would hide whether the model is right.
-        with contextlib.suppress(NothingComparedError):
+        # They may not fit the port, which is no news beside the difference itself.
+        with contextlib.suppress(NothingComparedError), contextlib.redirect_stderr(io.StringIO()):
             given = _judge_port(options, original, ["--inputs", *start, *command], work / "fed")[0]
             if given.is_same:
                 return Verdict(False, (*found, *given.lines[:-1], _ONLY_INPUTS_DIFFER))

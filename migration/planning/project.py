@@ -150,6 +150,7 @@ class Project:
         )
         self._sets_mode = any(survey.sets_mode for survey in surveys)
         self._habits = _habits(surveys)
+        self._has_keras3_code = any(survey.keras.needs_keras3 for survey in surveys)
         self.keras2_reason = self._choose_keras(surveys)
 
     def _date_keras(self, dating: Dating) -> None:
@@ -173,8 +174,13 @@ class Project:
 
     def _find_newer_files(self) -> set[PurePath]:
         """Find the programs for TensorFlow 2 that lie beside older ones, less what they share."""
-        tapes = {path for path, survey in self.surveys.items() if survey.expects_eager}
-        if self._is_told or V2 in self.versions or not tapes:
+        is_dated = self._dating and self._dating.keras >= (2, 3)
+        eager = {
+            path
+            for path, survey in self.surveys.items()
+            if survey.expects_eager or (is_dated and survey.keras.is_used)
+        }
+        if self._is_told or V2 in self.versions or not eager:
             return set()
         older = {
             path
@@ -182,10 +188,11 @@ class Project:
             if V2 not in common_versions(list(survey.clues.values()))
             or survey.feeds_default_graph
             or survey.enables_eager
+            or survey.keras.is_standalone
         }
         programs = [reached_from([path], self._imports) for path in self.surveys]
         of_older = {path for files in programs if files & older for path in files}
-        return {path for files in programs if files & tapes for path in files} - of_older
+        return {path for files in programs if files & eager for path in files} - of_older
 
     def _first_clues(self) -> list[tuple[PurePath, Clue]]:
         first: dict[Versions, tuple[PurePath, Clue]] = {}
@@ -246,7 +253,9 @@ class Project:
             return True
         has_own_need = survey.needs_legacy_keras or bool(survey.keras.signs)
         # Where the files disagree, old and new programs lie side by side.
-        return not survey.keras.needs_keras3 and (bool(self.versions) or has_own_need)
+        may_be_new = not self.versions and self._dating and self._dating.keras >= KERAS_3
+        is_of_one_time = not self._has_keras3_code and not may_be_new
+        return not survey.keras.needs_keras3 and (is_of_one_time or has_own_need)
 
     def _python_of(self, source: Source) -> int | None:
         if source.python or self._options.python != "auto":

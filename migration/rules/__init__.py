@@ -98,6 +98,7 @@ RULES: tuple[Rule, ...] = (
     libraries.lost_method,
     libraries.old_pickle,
     libraries.pickle_in_text_mode,
+    libraries.text_in_binary_mode,
     libraries.ragged_array,
     libraries.yaml_loader,
     losses.dropout,

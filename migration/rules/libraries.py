@@ -13,6 +13,7 @@ from ..rewrite.rule import attribute_named, function_named, method_named, on_cal
 
 # Each lost method's successor, and the packages whose objects have it.
 _METHODS = {"tostring": ("tobytes", ("np", "tf")), "isAlive": ("is_alive", ("threading",))}
+_TAKE_TEXT_FILES = ("print", "csv.writer", "csv.DictWriter", "json.dump")
 _ARRAY_MAKERS = ("np.array", "np.asarray")
 _PICKLE_FILE_POSITIONS = {"pickle.load": 0, "pickle.dump": 1}
 
@@ -141,6 +142,46 @@ def pickle_in_text_mode(context: Context, original: cst.Call, updated: cst.Call)
         return updated.with_changes(args=[*updated.args, binary])
     text = mode.value[:-1].replace("t", "").replace("U", "") + "b" + mode.value[-1]
     return updated.deep_replace(mode, mode.with_changes(value=text))
+
+
+def _is_text(node: cst.BaseExpression | None) -> bool:
+    match node:
+        case cst.SimpleString():
+            return "b" not in node.prefix
+        case cst.BinaryOperation(left=left, operator=cst.Add(), right=right):
+            return _is_text(left) or _is_text(right)
+        case cst.BinaryOperation(left=text, operator=cst.Modulo()):
+            return _is_text(text)
+        case cst.Call(func=cst.Attribute(value=text, attr=cst.Name("format" | "join"))):
+            return _is_text(text)
+    return isinstance(node, cst.Call) and function_named("str")(node)
+
+
+def _is_given_text(context: Context, file: cst.CSTNode) -> bool:
+    parents = context.tree.parents
+    match parents[file], parents[parents[file]]:
+        case cst.Attribute(attr=cst.Name("write")), cst.Call(args=[written]):
+            return _is_text(written.value)
+        case cst.Arg(), cst.Call(func=function):
+            return code_of(function) in _TAKE_TEXT_FILES
+    return False
+
+
+@on_node(cst.Call, when=function_named("open"), trigger=r"""["'][wa]\+?b\+?["']""")
+def text_in_binary_mode(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    mode = argument_of(updated, 1, "mode")
+    if not isinstance(mode, cst.SimpleString) or not re.fullmatch(r".[wa]\+?b\+?.", mode.value):
+        return updated
+    if not (context.plan.is_python2 or context.plan.may_be_python2):
+        return updated
+    uses = _uses_of_result(context, original)
+    if not any(_is_given_text(context, use) for use in uses):
+        return updated
+    context.report(original, "changed", "python2", "a file that is given text must be in text mode")
+    as_text = updated.deep_replace(mode, mode.with_changes(value=mode.value.replace("b", "")))
+    # Binary mode left the line endings as they were written.
+    newline = with_keyword(cst.Arg(cst.SimpleString('""')), "newline")
+    return as_text.with_changes(args=[*cst.ensure_type(as_text, cst.Call).args, newline])
 
 
 @on_node(

@@ -19,6 +19,22 @@ def test_printing_to_a_temporary_file():
     assert result_of(text) == "a 1\n"
 
 
+@pytest.mark.parametrize(
+    ("use", "written"),
+    [
+        ("f.write(str(1) + '\\n')", b"1\n"),
+        ("f.write('%d' % 1)", b"1"),
+        ("csv.writer(f).writerow([1, 2])", b"1,2\r\n"),
+        ("f.write(b'1')", b"1"),
+        ("f.write(bytearray(1))", b"\0"),
+    ],
+)
+def test_a_binary_file_takes_what_python_2_wrote_to_it(tmp_path, use, written):
+    path = tmp_path / "log"
+    result_of(f"import csv\nwith open({str(path)!r}, 'wb') as f:\n    result = {use}\n", python="2")
+    assert path.read_bytes() == written
+
+
 def test_a_shift_of_something_called_print_is_python_3():
     text = "print: int = 8\nresult = print >> 1\n"
     assert migrate_source(text).text == text

@@ -135,6 +135,20 @@ def test_a_gradient_is_excused_only_by_as_much_as_a_nudge_moves_it():
     assert not compare(old, far, 1e-3, [with_scaled_gradient(old, 2)]).is_same
 
 
+def test_an_eager_port_s_statistics_are_compared_at_the_batch_of_the_graph_s():
+    old = recorder.load(LEGACY / "verified/estimator.npz")
+    eager = copy.deepcopy(old)
+    for update in eager["updates"]:
+        update["steps"] = []
+        for early, late in zip(update["before"], update["after"], strict=True):
+            if "moving" in late["name"]:
+                early["value"], late["value"] = late["value"], late["value"] * 2
+    assert compare(old, eager, 1e-3).is_same
+    assert compare(eager, old, 1e-3).is_same
+    next(e for e in eager["updates"][0]["before"] if "moving_mean" in e["name"])["value"] *= 3
+    assert "moving_mean" in "".join(compare(old, eager, 1e-3).lines)
+
+
 def recording(folder, name, program):
     given = ["--start", str(folder / "old.npz")] * (name != "old")
     return (

@@ -135,6 +135,24 @@ def test_an_eager_program_beside_graph_programs_stays_eager(tmp_path):
     assert in_graph_mode == ["graph/main.py", "graph/net.py"]
 
 
+@pytest.mark.parametrize(
+    ("files", "has_keras_2"),
+    [
+        ({"README.md": "It runs on TensorFlow 2.0."}, True),
+        ({"b.py": "import tensorflow as tf\ntf.random.set_seed(1)\n"}, True),
+        ({"b.py": "import tensorflow as tf\ntf.random.set_seed(tf.keras.ops.abs(1))\n"}, False),
+    ],
+)
+def test_keras_code_beside_an_old_program_is_eager_and_of_its_time(tmp_path, files, has_keras_2):
+    top = "import tensorflow as tf\n"
+    programs = {"old.py": top + "tf.layers.dense(tf.placeholder('float'), 1)\n"}
+    root = tree(tmp_path, programs | {"a.py": top + "tf.keras.layers.Dense(1)\n"} | files)
+    assert run(root, "--write") == run(root, "--check") == 0
+    ported = (root / "a.py").read_text()
+    assert "compat.v1" not in ported
+    assert ("TF_USE_LEGACY_KERAS" in ported) == has_keras_2
+
+
 def test_a_copy_names_the_ignored_data_that_it_lacks(tmp_path, capsys):
     files = {"a.py": "", ".gitignore": "data/\n*.pyc\n", "data/rows.txt": "1", "a.pyc": ""}
     root = tree(tmp_path / "p", files)
