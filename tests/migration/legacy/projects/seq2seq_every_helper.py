@@ -46,7 +46,8 @@ for index, (helper, layer) in enumerate(cases):
     cell = tf.nn.rnn_cell.GRUCell(3)
     decoder = s2s.BasicDecoder(cell, helper, start, layer)
     outputs, state, lengths = s2s.dynamic_decode(decoder, index % 2 == 1, index % 3 == 0, 6)
-    results += [tf.tanh(outputs.rnn_output), outputs.sample_id, state, lengths]
+    scale = 1e4 if index == 4 else 1.0  # sharp() also magnifies rounding, which differs between CPUs
+    results += [tf.tanh(outputs.rnn_output / scale), outputs.sample_id, state, lengths]
 weights = tf.constant([[1.0, 0.5, 0.0, 2.0], [1.0, 1.0, 0.0, 0.0]])
 for flags in ([1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 1, 1], [0, 0, 1, 0], [0, 0, 0, 1]):
     a, b, c, d = map(bool, flags)
