@@ -72,6 +72,14 @@ CASES = [
         {"target": "compat"},
         -1,
     ),
+    (
+        "python2",
+        "write the text as bytes",
+        "f = open('log', 'wb')\nf.write('a')\nf.write(b'b')\ny = f.tell()",
+        {"python": "2"},
+        ("write('a')", "write(b'a')"),
+        2,
+    ),
     ("removed", "Write -np.inf", "y = np.exp(np.NINF)", {}, ("np.NINF", "-np.inf"), 0),
     (
         "unknown-keyword",

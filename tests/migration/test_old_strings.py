@@ -35,6 +35,16 @@ def test_a_binary_file_takes_what_python_2_wrote_to_it(tmp_path, use, written):
     assert path.read_bytes() == written
 
 
+@pytest.mark.parametrize("buffering", ["0", "buffering=0"])
+def test_an_unbuffered_log_still_shows_each_line_at_once(tmp_path, buffering):
+    path = repr(str(tmp_path / "log"))
+    text = (
+        f"with open({path}, 'wb', {buffering}) as log, open({path}) as reader:\n"
+        "    log.write('a\\n')\n    result = reader.read()\n"
+    )
+    assert result_of(text, python="2") == "a\n"
+
+
 def test_a_shift_of_something_called_print_is_python_3():
     text = "print: int = 8\nresult = print >> 1\n"
     assert migrate_source(text).text == text
