@@ -4,6 +4,7 @@ Usage: python stand_ins.py KIND, in the folder from which the repository is run.
 """
 
 import gzip
+import importlib
 import json
 import re
 import shutil
@@ -11,8 +12,6 @@ import struct
 import sys
 from pathlib import Path
 
-import later_stand_ins
-import more_stand_ins
 import numpy as np
 from made_up_data import RANDOM, WORDS, dump, pictures, place, sentences, write
 
@@ -253,4 +252,7 @@ def digits_and_folders() -> None:
 
 
 if __name__ == "__main__":
-    (vars(more_stand_ins) | vars(later_stand_ins) | globals())[sys.argv[1]]()
+    makers = dict(globals())
+    for path in sorted(Path(__file__).parent.glob("*_stand_ins.py")):
+        makers = vars(importlib.import_module(path.stem)) | makers
+    makers[sys.argv[1]]()

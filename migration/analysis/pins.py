@@ -1,7 +1,8 @@
-"""What a project's lists of requirements, its README and its licence say of its Keras."""
+"""What a project's lists of requirements, its README, its licence and its age say of its Keras."""
 
 import re
 from collections.abc import Mapping
+from datetime import date
 from typing import NamedTuple
 
 FILE_NAME = re.compile(
@@ -16,12 +17,21 @@ _PIN = re.compile(
 _COPYRIGHT = re.compile(r"(?i)copyright\W+(?:c\W+)?(?:20\d\d\W+)*(201[5-9]|20[2-9]\d|present)")
 _KERAS_UNTIL_YEAR = {"2019": (2, 2), "2022": (2, 10), "2023": (2, 15)}
 KERAS_3 = (3, 0)
+# Each release, and the day on which its successor came out.
+_KERAS_UNTIL_DAY = {
+    (2, 2): date(2019, 9, 17),
+    (2, 10): date(2022, 11, 18),
+    (2, 15): date(2023, 11, 28),
+}
+_FIRST_PREVIEW_OF_TENSORFLOW_2 = date(2019, 1, 1)
+_FIRST_TENSORFLOW = date(2015, 11, 9)  # An earlier commit comes from a clock that was not set.
 
 
 class Dating(NamedTuple):
     keras: tuple[int, int]  # the newest release that the project's own words point to
     words: str
     standalone: tuple[int, int] | None = None  # the newest that they name of Keras itself
+    is_before_tensorflow_2: bool = False
 
 
 def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
@@ -30,7 +40,7 @@ def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
     return (2, 2) if version < (2, 0) else max(version, (2, 3)) if version < (2, 16) else KERAS_3
 
 
-def dating(texts: Mapping[str, str]) -> Dating | None:
+def _by_words(texts: Mapping[str, str]) -> Dating | None:
     """Go by the releases that are named, or else by the year of the copyright."""
     pinned, signed, standalone = [], [], []
     for name, text in sorted(texts.items()):
@@ -43,3 +53,19 @@ def dating(texts: Mapping[str, str]) -> Dating | None:
             signed.append(Dating(next(releases, KERAS_3), f'"{line[0]}" in {name}'))
     newest = max(pinned or signed, key=lambda found: found.keras, default=None)
     return newest and newest._replace(standalone=max(standalone, default=None))
+
+
+def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating | None:
+    """Go by a project's words, but no later than the releases that its last commit could use."""
+    said = _by_words(texts)
+    if not last_change or last_change < _FIRST_TENSORFLOW:
+        return said
+    newest = next((keras for keras, day in _KERAS_UNTIL_DAY.items() if last_change < day), None)
+    words = f"its last commit, of {last_change}"
+    if newest == (2, 2):
+        # The previews of TensorFlow 2 came before Keras 2.3, and are known only by their name.
+        keras = min(said.keras, (2, 3)) if said else newest
+        return Dating(keras, words, newest, last_change < _FIRST_PREVIEW_OF_TENSORFLOW_2)
+    if not newest or (said and said.keras <= newest):
+        return said
+    return Dating(newest, words, said.standalone if said else None)

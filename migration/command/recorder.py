@@ -596,8 +596,11 @@ class GraphWatcher(object):
                     steps.append((tensor, is_result))
         return steps[:MAX_STEPS]
 
+    def trained(self):
+        return set(name for _, found in self.derivations for name, _ in found)
+
     def weights(self, session):
-        trained = set(name for _, found in self.derivations for name, _ in found)
+        trained = self.trained()
         variables = session.graph.get_collection("variables")
         found = self.read(session, [v for v in variables if v.dtype.base_dtype.is_floating])
         return [
@@ -636,13 +639,18 @@ class GraphWatcher(object):
             self.plain_run(session, assigns, feeds)
         return own
 
-    def with_step_counts(self, session, feed_dict):
-        """Keras 2.2 and BERT read their step count as they advance it. Let the reading be first."""
-        variables = session.graph.get_collection("variables")
-        counts = [v for v in variables if last_name(v.op.name) in ("iterations", "global_step")]
+    def without_races(self, session, feed_dict):
+        """Keras 2.2 reads its state as it changes it, and BERT its step. Let reading be first."""
+        trained = self.trained()
+        raced = [
+            v
+            for v in session.graph.get_collection("variables")
+            if v.op.type != "VarHandleOp" and v.op.name not in trained
+            if hasattr(v, "_keras_shape") or last_name(v.op.name) in ("iterations", "global_step")
+        ]
         feeds = dict(feed_dict or {})
-        for count, value in self.read(session, [v for v in counts if v.op.type != "VarHandleOp"]):
-            feeds[count.value()] = value
+        for variable, value in self.read(session, raced):
+            feeds[variable.value()] = value
         return feeds
 
     def inputs(self, session, losses, feeds):
@@ -695,7 +703,7 @@ class GraphWatcher(object):
             recording.stop_if_full()
             update = {"before": self.replay(session)}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
-            feed_dict = self.with_step_counts(session, feed_dict)
+            feed_dict = self.without_races(session, feed_dict)
             update["inputs"] = self.inputs(session, losses, feed_dict)
             result, at_losses, at_gradients, at_steps = self.run_on_batches(
                 session, wanted, drawn, feed_dict, *args, **kwargs

@@ -22,7 +22,7 @@ from ..results import Migration, MigrationError, Port
 from ..rewrite import helper_module
 from ..source.notebook import Notebook
 from ..source.text import MAX_CHARACTERS, Source, read_source, room_to_recurse
-from . import files
+from . import files, history
 
 Item = TypeVar("Item")
 _CHARACTERS_PER_WORKER = 50_000
@@ -155,7 +155,7 @@ def _dating(tree: Tree | None) -> pins.Dating | None:
         if pins.FILE_NAME.fullmatch(other.relative.as_posix()) and other.path.is_file():
             with suppress(OSError), other.path.open(errors="replace") as file:
                 texts[other.relative.as_posix()] = file.read(MAX_CHARACTERS)
-    return pins.dating(texts)
+    return pins.dating(texts, history.last_change(tree.root) if tree else None)
 
 
 def _helper_module(results: Sequence[FileResult], tree: Tree) -> FileResult | None:

@@ -133,7 +133,7 @@ class Project:
         self._dialects = {source.python for source in sources.values()} - {None}
         self._is_told = options.source_version != "auto"
         self._dating = dating
-        if dating and dating.keras < (2, 3):
+        if dating and (dating.keras < (2, 3) or dating.is_before_tensorflow_2):
             self._date_keras(dating)
         self.evidence = [] if self._is_told else self._first_clues()
         # Empty when files disagree; each is then judged on its own evidence.
@@ -162,8 +162,9 @@ class Project:
         is_old |= bool(dating.standalone) and self._options.keras != "3"
         clues = [clue for survey in surveys for clue in survey.clues.values()]
         if is_old and not is_ported and V1 in common_versions(clues):
-            for survey in (survey for survey in surveys if survey.keras.is_standalone):
-                survey.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, dating.words))
+            for survey in (survey for survey in surveys if survey.keras.is_used):
+                if survey.keras.is_standalone or dating.is_before_tensorflow_2:
+                    survey.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, dating.words))
 
     def _find_eager_files(self) -> set[PurePath]:
         """Find the files that may be imported after another has turned eager execution on."""
