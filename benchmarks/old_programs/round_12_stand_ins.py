@@ -51,11 +51,12 @@ def celebrities() -> None:
 
 
 def coffee_spectra() -> None:
-    """Write time series outside the case's folder, at the only path that the program reads."""
+    """Write time series, and set the root folder, which the program asks its users to change."""
+    script = Path("main.py")
+    script.write_bytes(script.read_bytes().replace(b"/b/home/uha/hfawaz-datas/dl-tsc-temp/", b"./"))
     for part, count in (("TRAIN", 640), ("TEST", 32)):
         rows = np.c_[np.arange(count) % 2, RANDOM.randn(count, 48)]
-        path = f"/b/home/uha/hfawaz-datas/dl-tsc/archives/TSC/Coffee/Coffee_{part}"
-        np.savetxt(place(path), rows, "%.4f", ",")
+        np.savetxt(place(f"archives/TSC/Coffee/Coffee_{part}"), rows, "%.4f", ",")
 
 
 def picture_records() -> None:
