@@ -20,6 +20,9 @@ KERAS_3 = (3, 0)
 # Each release, and the day on which its successor came out.
 _KERAS_UNTIL_DAY = {
     (2, 2): date(2019, 9, 17),
+    (2, 3): date(2020, 12, 14),
+    (2, 6): date(2021, 11, 4),
+    (2, 9): date(2022, 9, 6),
     (2, 10): date(2022, 11, 18),
     (2, 15): date(2023, 11, 28),
 }
@@ -32,6 +35,7 @@ class Dating(NamedTuple):
     words: str
     standalone: tuple[int, int] | None = None  # the newest that they name of Keras itself
     is_before_tensorflow_2: bool = False
+    is_firm: bool = True  # not if the code was still changed in the time of Keras 3
 
 
 def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
@@ -66,6 +70,8 @@ def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating 
         # The previews of TensorFlow 2 came before Keras 2.3, and are known only by their name.
         keras = min(said.keras, (2, 3)) if said else newest
         return Dating(keras, words, newest, last_change < _FIRST_PREVIEW_OF_TENSORFLOW_2)
-    if not newest or (said and said.keras <= newest):
+    if not newest:
+        return said and said._replace(is_firm=False)
+    if said and said.keras <= newest:
         return said
     return Dating(newest, words, said.standalone if said else None)

@@ -45,6 +45,7 @@ class Clue:
     versions: Versions
     line: int
     text: str
+    is_weak: bool = False  # a private name that is gone, which early TensorFlow 2 may have had
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,10 @@ class Survey:
     has_sparse_gradients: bool = False
     reads_short_accuracy: bool = False  # the key "acc", where Keras now logs "accuracy"
 
+    def add(self, clue: Clue) -> None:
+        if clue.versions not in self.clues or self.clues[clue.versions].is_weak > clue.is_weak:
+            self.clues[clue.versions] = clue
+
 
 def is_graph_name(name: str) -> bool:
     return bool(_GRAPH_NAME.fullmatch(name))
@@ -143,7 +148,7 @@ class _Surveyor(ast.NodeVisitor):
         self.visit(tree)
         for clue in self._clues:
             if clue.versions != ANY_VERSION:
-                self.survey.clues.setdefault(clue.versions, clue)
+                self.survey.add(clue)
         return self.survey
 
     def _resolve(self, node: ast.AST) -> str | None:
@@ -169,7 +174,8 @@ class _Surveyor(ast.NodeVisitor):
         if call and not is_current:
             by_call = evidence.narrow(versions, evidence.call_versions(short, call))
             versions, text = by_call, name if by_call == versions else f"the arguments of {name}"
-        self._clues.append(Clue(versions, node.lineno, text))
+        is_weak = versions == OLD_VERSIONS and api.is_within(name, *api.PRIVATE)
+        self._clues.append(Clue(versions, node.lineno, text, is_weak))
 
     def visit_alias(self, node: ast.alias) -> None:
         if node in self._imports:
@@ -322,10 +328,10 @@ def survey(tree: ast.Module, text: str, names: Names) -> Survey:
     found.keras = keras_use(tree, text, names, surveyor.references)
     old = next((sign for sign in found.keras.signs if sign.is_graph_era), None)
     if old and found.keras.is_used:
-        found.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, old.line, old.text))
+        found.add(Clue(OLD_VERSIONS, old.line, old.text))
     if pragma := _PRAGMA.search(text):
         found.declared_version = pragma[1]
     has_modern_branch = any(branch.versions == {V2} for branch in found.branches)
     if found.branches and found.uses_graph and "compat.v" not in text and not has_modern_branch:
-        found.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, "graph code and a version shim"))
+        found.add(Clue(OLD_VERSIONS, 1, "graph code and a version shim"))
     return found

@@ -8,6 +8,9 @@ from .api import prefixes, table
 # These still exist, but a call of one may need a change.
 _WATCHED = {"np.fromstring", "np.load", "pickle.load", "pickle.loads", "random.sample", "np.sum"}
 _WATCHED |= {"pandas.get_dummies", "matplotlib.pyplot.hist", "matplotlib.pyplot.style.use"}
+_WATCHED |= {"h5py.File", "np.save", "np.transpose", "np.shape"}
+_WATCHED |= {"np.random.permutation", "np.random.choice", "sklearn.preprocessing.MinMaxScaler"}
+IMAGE_WRITERS = ("imageio.imwrite", "imageio.imsave", "skimage.io.imsave")
 STACKERS = ("np.stack", "np.hstack", "np.vstack", "np.dstack", "np.column_stack")
 GRAPH_MATRICES = tuple(
     f"networkx.{kind}_matrix" for kind in ("adjacency", "laplacian", "normalized_laplacian")
@@ -16,12 +19,13 @@ GRAPH_MATRICES = tuple(
 
 @cache
 def _rows(kind: str) -> dict:
-    return table("libraries")[kind] | table("companions")[kind]
+    listed = table("renames")["undumped_libraries"][kind]
+    return table("libraries")[kind] | table("companions")[kind] | listed
 
 
 @cache
 def _packages() -> frozenset[str]:
-    return frozenset(name.partition(".")[0] for name in _rows("lost"))
+    return frozenset(name.partition(".")[0] for name in (*_rows("lost"), *_rows("keywords")))
 
 
 def imported_name(module: str) -> str | None:
@@ -48,7 +52,7 @@ def keyword_only(name: str) -> list[str]:
 
 
 def needs_a_look(name: str) -> bool:
-    is_watched = name in (*_WATCHED, *STACKERS, *GRAPH_MATRICES)
+    is_watched = name in (*_WATCHED, *IMAGE_WRITERS, *STACKERS, *GRAPH_MATRICES)
     return is_watched or is_lost(name) or bool(lost_keywords(name) or keyword_only(name))
 
 

@@ -596,11 +596,8 @@ class GraphWatcher(object):
                     steps.append((tensor, is_result))
         return steps[:MAX_STEPS]
 
-    def trained(self):
-        return set(name for _, found in self.derivations for name, _ in found)
-
     def weights(self, session):
-        trained = self.trained()
+        trained = set(name for _, found in self.derivations for name, _ in found)
         variables = session.graph.get_collection("variables")
         found = self.read(session, [v for v in variables if v.dtype.base_dtype.is_floating])
         return [
@@ -640,12 +637,11 @@ class GraphWatcher(object):
         return own
 
     def without_races(self, session, feed_dict):
-        """Keras 2.2 reads its state as it changes it, and BERT its step. Let reading be first."""
-        trained = self.trained()
+        """Keras 2.2 reads its weights as it changes them, and BERT its step. Let it read first."""
         raced = [
             v
             for v in session.graph.get_collection("variables")
-            if v.op.type != "VarHandleOp" and v.op.name not in trained
+            if v.op.type != "VarHandleOp"
             if hasattr(v, "_keras_shape") or last_name(v.op.name) in ("iterations", "global_step")
         ]
         feeds = dict(feed_dict or {})

@@ -70,6 +70,7 @@ class Plan:
     is_native: bool
     keras2_reason: str | None  # why the project runs on tf_keras, if it does
     has_early_optimizers: bool  # those of Keras 2.10 and before, which tf_keras calls legacy
+    keras_release: tuple[int, int] | None  # the newest that it can have run on, if that is known
     is_past_keras_2_2: bool  # its project names a later release of standalone Keras
     disables_v2: bool
     is_python2: bool
@@ -133,6 +134,7 @@ class Project:
         self._dialects = {source.python for source in sources.values()} - {None}
         self._is_told = options.source_version != "auto"
         self._dating = dating
+        self._drop_weak_clues()
         if dating and (dating.keras < (2, 3) or dating.is_before_tensorflow_2):
             self._date_keras(dating)
         self.evidence = [] if self._is_told else self._first_clues()
@@ -153,6 +155,16 @@ class Project:
         self._has_keras3_code = any(survey.keras.needs_keras3 for survey in surveys)
         self.keras2_reason = self._choose_keras(surveys)
 
+    def _drop_weak_clues(self) -> None:
+        """A private name that is gone does not make a program for TensorFlow 2 an older one."""
+        surveys = self.surveys.values()
+        is_new = any(_ONLY_V2 in survey.clues for survey in surveys)
+        if not any(survey.enables_eager for survey in surveys):
+            is_new |= any(survey.expects_eager for survey in surveys)
+        for survey in surveys if is_new else ():
+            if _ONLY_V2 in survey.clues or not survey.uses_graph:
+                survey.clues = {key: clue for key, clue in survey.clues.items() if not clue.is_weak}
+
     def _date_keras(self, dating: Dating) -> None:
         """Standalone Keras code seldom shows its age, though its defaults depend on it."""
         surveys = list(self.surveys.values())
@@ -164,7 +176,7 @@ class Project:
         if is_old and not is_ported and V1 in common_versions(clues):
             for survey in (survey for survey in surveys if survey.keras.is_used):
                 if survey.keras.is_standalone or dating.is_before_tensorflow_2:
-                    survey.clues.setdefault(OLD_VERSIONS, Clue(OLD_VERSIONS, 1, dating.words))
+                    survey.add(Clue(OLD_VERSIONS, 1, dating.words))
 
     def _find_eager_files(self) -> set[PurePath]:
         """Find the files that may be imported after another has turned eager execution on."""
@@ -307,6 +319,7 @@ class Project:
             has_early_optimizers=self._dating.keras < (2, 11)
             if self._dating
             else self._options.keras == "auto",
+            keras_release=self._dating.keras if self._dating and self._dating.is_firm else None,
             is_past_keras_2_2=bool(standalone and standalone >= (2, 3)),
             disables_v2=not survey.sets_mode
             and path not in self._eager_files

@@ -116,6 +116,13 @@ class Context:
         return is_old and not self.survey.imports_compat
 
     @property
+    def is_standalone_keras(self) -> bool:
+        """Tell whether the file ran on standalone Keras, in a graph, and goes to ``tf_keras``."""
+        plan = self.plan
+        is_standalone = plan.uses_legacy_keras and plan.habits.uses_standalone_keras
+        return is_standalone and self.is_old_code and not plan.is_native
+
+    @property
     def has_old_libraries(self) -> bool:
         """Tell whether the file is old, or from the time of Keras 2, and so of NumPy 1."""
         is_of_keras2 = self.plan.uses_legacy_keras and not self.survey.selects_keras

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ..analysis.pins import KERAS_3
 from ..analysis.survey import Survey
 from ..catalog import api, keras, libraries
 from ..catalog.api import COMPAT, V0, V2, Versions
@@ -30,6 +31,9 @@ class Successors:
         is_explicit = api.is_within(name, COMPAT)
         if api.is_within(name, "tf.optimizers") and self.uses_keras3_for(name):
             return name.replace(".legacy", "").replace(".experimental", "")
+        is_optimizer = re.fullmatch(r"tf\.optimizers\.[A-Z]\w+", name)
+        if is_optimizer and self._plan.uses_legacy_keras and self._plan.has_early_optimizers:
+            name = "tf.keras" + name.removeprefix("tf")
         if plain := keras.plain_name(name):
             return self._in_keras(name, plain, versions, native and not is_explicit)
         if (is_explicit or (native and V2 in versions)) and api.exists_today(name):
@@ -76,10 +80,13 @@ class Successors:
             return None
         # The optimizers that tf_keras has by default ignore `lr`, and cannot run in a graph.
         legacy = _PLAIN_OPTIMIZER.sub(r"keras.optimizers.legacy.\1", successor)
-        is_original = not is_bundled or (native and V2 not in versions)
+        is_early = (self._plan.keras_release or KERAS_3) < (2, 11)
+        is_original = not is_bundled or (native and (is_early or V2 not in versions))
         if (is_original or successor.endswith(".Optimizer")) and keras.has(legacy, "2"):
             successor = legacy
-        if not keras.has(successor, "2") and not successor.startswith("keras.src"):
+        if successor.startswith("keras.src"):
+            return "tf_" + successor
+        if not keras.has(successor, "2"):
             return f"{COMPAT}.{successor}"
         return root + successor if is_bundled else "tf_" + successor
 

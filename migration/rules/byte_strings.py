@@ -6,8 +6,9 @@ import libcst as cst
 
 from ..analysis.tree import call_of, code_of, with_keyword
 from ..analysis.values import argument_of
+from ..rewrite.calls import Call
 from ..rewrite.context import Context
-from ..rewrite.rule import function_named, method_named, on_node
+from ..rewrite.rule import function_named, method_named, on_call, on_node
 
 _CHARACTER_SET = re.compile(r"(?i)[\"'](utf-?_?8|ascii|gbk|gb2312|gb18030|latin-?1)[\"']")
 # A file that mentions one of these may need real bytes, or was written for both Pythons.
@@ -15,6 +16,7 @@ _NEEDS_BYTES = re.compile(
     r"(?i)hashlib|md5|base64|socket|struct\b|zlib|bytes|[\"'][wa]\+?b\+?[\"']"
     r"|\bsix\b|version_info|unicode_literals|print_function"
 )
+_MAY_BE_TEXT = "what was bytes in Python 2 may be text now, which _decoded leaves as it is"
 _TEMPORARY = ("TemporaryFile", "NamedTemporaryFile")
 
 
@@ -27,8 +29,7 @@ def _names_character_set(call: cst.Call) -> bool:
 def decoded_text(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     if not context.plan.is_python2:
         return updated
-    message = "what was bytes in Python 2 may be text now, which _decoded leaves as it is"
-    context.report(original, "changed", "python2", message)
+    context.report(original, "changed", "python2", _MAY_BE_TEXT)
     string = cst.ensure_type(updated.func, cst.Attribute).value
     function = context.spell("inline.decoded")
     return updated.with_changes(func=function, args=[cst.Arg(string), *updated.args])
@@ -66,3 +67,35 @@ def temporary_text_file(context: Context, original: cst.Call, updated: cst.Call)
     context.report(original, "changed", "python2", "a file that is printed to must be in text mode")
     mode = with_keyword(cst.Arg(cst.SimpleString('"w+"')), "mode")
     return updated.with_changes(args=[*updated.args, mode])
+
+
+@on_node(cst.Call, when=function_named("str"))
+def text_from_bytes(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    """This was ``unicode(string, encoding)`` before the conversion to Python 3."""
+    if not context.plan.is_python2 or len(original.args) < 2 or original.args[0].keyword:
+        return updated
+    context.report(original, "changed", "python2", _MAY_BE_TEXT)
+    return updated.with_changes(func=context.spell("inline.decoded"))
+
+
+@on_call("tf.train.BytesList")
+def listed_bytes(call: Call) -> None:
+    plan, values = call.context.plan, call.get("value")
+    if not plan.is_python2 or not values or not isinstance(values.node.value, cst.List):
+        return
+    as_bytes = call.context.tf("compat.as_bytes")
+    listed = values.node.value
+    if not re.search(r"bytes|encode\(|tostring|Serialize", code_of(listed)):
+        parts = [e.with_changes(value=call_of(as_bytes, e.value)) for e in listed.elements]
+        values.node = values.node.with_changes(value=listed.with_changes(elements=parts))
+        call.report("changed", "python2", "a string of Python 2 may be text now")
+
+
+@on_node(cst.Call, when=lambda node: code_of(node.func).endswith("StringIO") and not node.args)
+def image_buffer(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    names = [code_of(target) for target in context.tree.targets_of(original)]
+    saves = (rf"\.(save|savefig|imsave)\( *{re.escape(name)} *," for name in names)
+    if not context.plan.is_python2 or not any(re.search(s, context.code) for s in saves):
+        return updated
+    context.report(original, "changed", "python2", "an image is saved to a buffer of bytes")
+    return updated.with_changes(func=context.spell("io.BytesIO"))

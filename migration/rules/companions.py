@@ -4,11 +4,13 @@ import re
 
 import libcst as cst
 
-from ..analysis.tree import code_of, with_keyword
+from ..analysis.tree import call_of, code_of, with_keyword
 from ..catalog import api, libraries
 from ..rewrite.calls import Call
 from ..rewrite.context import Context
 from ..rewrite.rule import attribute_named, method_named, on_call, on_node
+
+_WORD_VECTORS = {"vocab": "key_to_index", "index2word": "index_to_key", "syn0": "vectors"}
 
 
 @on_call()
@@ -82,3 +84,41 @@ def seaborn_style(call: Call) -> None:
             style = cst.parse_expression(text.replace("seaborn", "seaborn-v0_8", 1))
             argument.node = argument.node.with_changes(value=style)
             call.report("changed", "renamed", f"the style {text} is now {code_of(style)}")
+
+
+@on_call("h5py.File")
+def file_mode(call: Call) -> None:
+    """Until h5py 3, a file with no mode was opened for writing, and made if need be."""
+    is_written = re.search(r"\.create_(dataset|group)\(", call.context.code)
+    if call.context.has_old_libraries and is_written and len(call.arguments) == 1:
+        call.set("mode", cst.SimpleString('"a"'))
+
+
+@on_call("sklearn.preprocessing.MinMaxScaler")
+def range_as_tuple(call: Call) -> None:
+    bounds = call.get("feature_range") or next(iter(call.positional), None)
+    if bounds and isinstance(listed := bounds.node.value, cst.List):
+        bounds.node = bounds.node.with_changes(value=cst.Tuple(listed.elements))
+        call.report("changed", "arguments", "feature_range must be a tuple")
+
+
+@on_node(cst.Call, when=method_named("get_feature_names"), trigger=r"\.get_feature_names\(")
+def feature_names(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    member = cst.ensure_type(original.func, cst.Attribute)
+    if not any(api.is_within(name, "sklearn") for name in context.imported_names):
+        return updated
+    if not context.may_edit_member(member, ("sklearn",), "call .get_feature_names_out()"):
+        return updated
+    context.report(original, "changed", "renamed", "this is now .get_feature_names_out()")
+    function = updated.func.with_changes(attr=cst.Name("get_feature_names_out"))
+    return call_of(cst.Attribute(updated.with_changes(func=function), cst.Name("tolist")))
+
+
+@on_node(cst.Attribute, when=attribute_named(*_WORD_VECTORS), trigger=r"\bgensim\b")
+def word_vectors(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
+    old, owner = original.attr.value, original.value
+    is_loaded = (context.receivers.root(owner) or "").endswith(".load_word2vec_format")
+    if not (is_loaded or code_of(owner).endswith(".wv")):
+        return updated
+    context.report(original, "changed", "renamed", f"gensim's .{old} is now .{_WORD_VECTORS[old]}")
+    return updated.with_changes(attr=cst.Name(_WORD_VECTORS[old]))

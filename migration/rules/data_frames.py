@@ -1,5 +1,7 @@
 """What pandas has removed or changed since 0.25."""
 
+import re
+
 import libcst as cst
 
 from ..analysis.tree import call_of, code_of, with_keyword
@@ -158,3 +160,56 @@ def reader_options(call: Call) -> None:
     if is_set("squeeze", "True"):
         call.drop("squeeze")
         call.wrapper = "inline.squeezed"
+
+
+def _changes_a_column(node: cst.Expr) -> bool:
+    match node.value:
+        case cst.Call(func=cst.Attribute(value=cst.Subscript(), attr=cst.Name(method)) as member):
+            is_in_place = code_of(argument_of(node.value, None, "inplace") or member) == "True"
+            return is_in_place and method in ("fillna", "replace", "clip", "interpolate")
+    return False
+
+
+@on_node(cst.Expr, when=_changes_a_column, trigger=r"inplace *= *True")
+def column_in_place(context: Context, original: cst.Expr, updated: cst.Expr) -> cst.CSTNode:
+    """Since pandas 3, a column that is taken from its frame is a copy."""
+    call = cst.ensure_type(updated.value, cst.Call)
+    column = getattr(call.func, "value", None)
+    if not context.has_old_libraries or not isinstance(column, cst.Subscript):
+        return updated
+    context.report(original, "changed", "arguments", "inplace=True would now change only a copy")
+    kept = [a for a in call.args if not a.keyword or a.keyword.value != "inplace"]
+    kept[-1:] = [last.with_changes(comma=cst.MaybeSentinel.DEFAULT) for last in kept[-1:]]
+    changed = call.with_changes(args=kept)
+    return cst.Assign([cst.AssignTarget(column)], changed, semicolon=updated.semicolon)
+
+
+def _is_chained(node: cst.Assign) -> bool:
+    match node.targets[0].target:
+        case cst.Subscript(value=cst.Subscript(slice=[column])):
+            return isinstance(getattr(column.slice, "value", None), cst.SimpleString)
+    return False
+
+
+@on_node(cst.Assign, when=_is_chained, trigger=_PANDAS)
+def chained_assignment(context: Context, original: cst.Assign, updated: cst.Assign) -> cst.CSTNode:
+    column = cst.ensure_type(original.targets[0].target, cst.Subscript).value
+    frame = cst.ensure_type(column, cst.Subscript).value
+    if context.has_old_libraries and api.is_within(context.receivers.root(frame) or "", "pandas"):
+        message = "since pandas 3 this changes only a copy; assign to .loc[rows, column]"
+        context.report(original, "check", "numbers-changed", message)
+    return updated
+
+
+@on_node(cst.Call, when=method_named("replace"), trigger=r"\.str\.replace\(")
+def replaced_pattern(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    pattern = getattr(argument_of(original, 0, "pat"), "evaluated_value", "")
+    is_pattern = len(pattern) > 1 and re.search(r"[][\\^$.|?*+(){}]", str(pattern))
+    if not (context.has_old_libraries and is_pattern) or len(original.args) != 2:
+        return updated
+    if not code_of(original.func).endswith(".str.replace"):
+        return updated
+    context.report(original, "changed", "arguments", "until pandas 2 this was a regular expression")
+    return updated.with_changes(
+        args=[*updated.args, with_keyword(cst.Arg(cst.Name("True")), "regex")]
+    )

@@ -8,9 +8,12 @@ from ..analysis.tree import code_of, with_keyword
 from ..analysis.values import argument_of
 from ..rewrite.calls import Call
 from ..rewrite.context import Context
-from ..rewrite.rule import function_named, on_call, on_node
+from ..rewrite.rule import function_named, method_named, on_call, on_node
 
 _TAKE_TEXT_FILES = ("print", "csv.writer", "csv.DictWriter", "json.dump")
+_TAKE_LINES = ("csv.reader", "csv.DictReader", "enumerate", "next", "list", "zip")
+_TEXT_METHODS = ("split", "splitlines", "strip", "replace", "lower")
+_KNOWS_OF_BYTES = re.compile(r"""\.decode\(|\bb["']|\bas_(str|text)\(|\bstr\(\w+, """)
 _MAKE_BYTES = ("pack", "tobytes", "tostring", "SerializeToString")
 _PICKLE_FILE_POSITIONS = {"pickle.load": 0, "pickle.dump": 1}
 
@@ -141,3 +144,46 @@ def text_in_binary_mode(context: Context, original: cst.Call, updated: cst.Call)
     # Binary mode left the line endings as they were written.
     newline = with_keyword(cst.Arg(cst.SimpleString('""')), "newline")
     return as_text.with_changes(args=[*cst.ensure_type(as_text, cst.Call).args, newline])
+
+
+def _is_read_as_text(context: Context, file: cst.CSTNode) -> bool | None:
+    """Tell whether a use of a file takes its lines. Closing it and the like says nothing."""
+    parents = context.tree.parents
+    match parents[file], parents[parents[file]]:
+        case cst.For() | cst.CompFor(), _:
+            return True
+        case cst.Attribute(attr=cst.Name("close" | "seek")), _:
+            return None
+        case cst.Attribute(attr=cst.Name("read")), cst.Call(args=[]) as whole:
+            method = getattr(parents[whole], "attr", None)
+            return method is not None and method.value in _TEXT_METHODS
+        case cst.Attribute(attr=cst.Name(method)), _:
+            return method in ("readline", "readlines")
+        case cst.Arg(), cst.Call(func=function):
+            return code_of(function) in _TAKE_LINES
+    return False
+
+
+@on_node(cst.Call, when=function_named("open"), trigger=r"""["']rb["']""")
+def lines_in_binary_mode(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    mode, plan = argument_of(updated, 1, "mode"), context.plan
+    if not isinstance(mode, cst.SimpleString) or mode.value[1:-1] != "rb":
+        return updated
+    if not (plan.is_python2 or plan.may_be_python2) or _KNOWS_OF_BYTES.search(context.code):
+        return updated
+    uses = {_is_read_as_text(context, use) for use in _uses_of_result(context, original)}
+    if uses - {None} != {True}:
+        return updated
+    context.report(original, "changed", "python2", "these lines were Python 2's ordinary strings")
+    as_text = updated.deep_replace(mode, mode.with_changes(value=mode.value.replace("b", "")))
+    newline = with_keyword(cst.Arg(cst.SimpleString(r'"\n"')), "newline")
+    return as_text.with_changes(args=[*cst.ensure_type(as_text, cst.Call).args, newline])
+
+
+@on_node(cst.Call, when=method_named("fdopen"), trigger=r"os\.fdopen\(")
+def unbuffered_output(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    rest = [code_of(argument.value).strip("'\"") for argument in updated.args[1:]]
+    if code_of(original.func) != "os.fdopen" or rest not in (["w", "0"], ["a", "0"]):
+        return updated
+    context.report(original, "changed", "python2", "text is now buffered at least by the line")
+    return updated.with_deep_changes(updated.args[2], value=cst.Integer("1"))

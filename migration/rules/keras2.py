@@ -10,13 +10,14 @@ from ..catalog import api, keras
 from ..catalog.api import V2
 from ..rewrite.calls import Argument, Call
 from ..rewrite.context import Context
-from ..rewrite.rule import method_named, on_call, on_node
+from ..rewrite.rule import function_named, method_named, on_call, on_node
 
 KERAS = ("keras", "tf")
 _DATA_FORMATS = {"tf": '"channels_last"', "th": '"channels_first"', "default": "None"}
 _METHOD_KEYWORDS = {"nb_epoch": "epochs", "nb_worker": "workers", "max_q_size": "max_queue_size"}
 _METHOD_KEYWORDS["pickle_safe"] = "use_multiprocessing"
-_COUNTED_IN_SAMPLES = ("samples_per_epoch", "nb_val_samples", "val_samples", "show_accuracy")
+_COUNTED_IN_SAMPLES = ("samples_per_epoch", "nb_val_samples", "val_samples")
+_LOST_KEYWORDS = (*_COUNTED_IN_SAMPLES, "show_accuracy")
 _COUNTS_STEPS = r"keras\..*\.(Adam|Adamax|Nadam)"
 _EARLY_STEPS = (
     "Keras 2.2's Adam and its kin could count the first step as the second, so the first steps "
@@ -117,6 +118,21 @@ def original_optimizer(call: Call) -> None:
         call.set("learning_rate", old.node.value, replacing=old)
 
 
+@on_node(cst.Call, when=function_named("getattr"), trigger=r"getattr\([\w.]*optimizers *,")
+def optimizer_by_name(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    module = context.receivers.name_of(original.args[0].value) if original.args else None
+    is_early = context.plan.has_early_optimizers and not context.survey.selects_keras
+    if not (context.plan.uses_legacy_keras and is_early):
+        return updated
+    if module not in ("keras.optimizers", "tf.keras.optimizers", "tf.optimizers"):
+        return updated
+    context.report(original, "changed", "old-keras", "the optimizers of Keras 2.10 are now legacy")
+    legacy = cst.Attribute(updated.args[0].value, cst.Name("legacy"))
+    return updated.with_changes(
+        args=[updated.args[0].with_changes(value=legacy), *updated.args[1:]]
+    )
+
+
 @on_call()
 def standalone_defaults(call: Call) -> None:
     if not _keras2_name(call) or not call.reference.name.startswith("keras") or call.has_stars:
@@ -149,7 +165,7 @@ def training_keywords(context: Context, original: cst.Call, updated: cst.Call) -
         return updated
     given = {argument.keyword.value for argument in original.args if argument.keyword}
     member = cst.ensure_type(original.func, cst.Attribute)
-    if given.isdisjoint((*_METHOD_KEYWORDS, *_COUNTED_IN_SAMPLES)):
+    if given.isdisjoint((*_METHOD_KEYWORDS, *_LOST_KEYWORDS)):
         return updated
     if not context.may_edit_member(member, KERAS, "give it Keras 2's keywords"):
         return updated
@@ -161,7 +177,10 @@ def training_keywords(context: Context, original: cst.Call, updated: cst.Call) -
             context.report(
                 original, "changed", "arguments", f"{name} is now {_METHOD_KEYWORDS[name]}"
             )
-        elif name in _COUNTED_IN_SAMPLES:
+        elif name in _COUNTED_IN_SAMPLES and context.is_standalone_keras:
+            message = f"{name} is taken as Keras 2 took it, which counts batches and not samples"
+            context.report(original, "check", "numbers-changed", message)
+        elif name in _LOST_KEYWORDS:
             message = f"Keras 2 has no {name}; it counts in batches, and takes metrics in compile()"
             context.report(original, "manual", "unknown-keyword", message)
         arguments.append(argument)

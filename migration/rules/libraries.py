@@ -4,7 +4,8 @@ import re
 
 import libcst as cst
 
-from ..analysis.tree import code_of, with_keyword
+from ..analysis.tree import call_of, code_of, with_keyword
+from ..analysis.values import argument_of
 from ..catalog import api, libraries
 from ..rewrite.calls import Call
 from ..rewrite.context import Context
@@ -13,6 +14,10 @@ from ..rewrite.rule import attribute_named, method_named, on_call, on_node
 # Each lost method's successor, and the packages whose objects have it.
 _METHODS = {"tostring": ("tobytes", ("np", "tf")), "isAlive": ("is_alive", ("threading",))}
 _ARRAY_MAKERS = ("np.array", "np.asarray")
+# Each function, and the place of the argument that it makes an array of.
+_TAKE_ROWS = {"np.save": 1, "np.transpose": 0, "np.shape": 0}
+_TAKE_ROWS |= {"np.random.permutation": 0, "np.random.choice": 0}
+_RAGGED = "if these rows differ in shape, NumPy now refuses them; this makes objects, as it did"
 
 
 @on_call()
@@ -68,9 +73,33 @@ def ragged_array(context: Context, original: cst.Call, updated: cst.Call) -> cst
         return updated
     if not _may_be_ragged(context, original.args[0].value):
         return updated
-    message = "if these rows differ in shape, NumPy now refuses them; this makes objects, as it did"
-    context.report(original, "changed", "ragged-array", message)
+    context.report(original, "changed", "ragged-array", _RAGGED)
     return updated.with_changes(func=context.spell("inline.ragged_array"))
+
+
+@on_call(*_TAKE_ROWS)
+def ragged_rows(call: Call) -> None:
+    """These make an array of a list themselves."""
+    context, place = call.context, _TAKE_ROWS[call.name]
+    rows = call.positional[place] if len(call.positional) > place else None
+    if not context.has_old_libraries or not rows or not rows.original:
+        return
+    made = context.values.definition(rows.original)
+    is_list = isinstance(made, cst.List | cst.ListComp) or "sample(" in code_of(made)
+    if is_list and _may_be_ragged(context, rows.original):
+        array = call_of(context.spell("inline.ragged_array"), rows.node.value)
+        rows.node = rows.node.with_changes(value=array)
+        call.report("changed", "ragged-array", _RAGGED)
+
+
+@on_node(cst.Call, when=method_named("array"), trigger=r"copy *= *False")
+def copy_if_needed(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    copy = argument_of(updated, None, "copy")
+    is_numpy = context.receivers.name_of(original.func) == "np.array"
+    if not (context.has_old_libraries and is_numpy and copy and code_of(copy) == "False"):
+        return updated
+    context.report(original, "changed", "arguments", "copy=False now fails if a copy is needed")
+    return updated.deep_replace(copy, cst.Name("None"))
 
 
 @on_node(

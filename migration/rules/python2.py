@@ -156,3 +156,11 @@ def comparison_function(context: Context, original: cst.Call, updated: cst.Call)
         for argument in updated.args
     ]
     return updated.with_changes(args=arguments)
+
+
+@on_node(cst.Call, when=lambda node: function_named("round")(node) and len(node.args) == 1)
+def rounded_half(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    if not context.plan.is_python2 or not context.is_builtin(original.func):
+        return updated
+    context.report(original, "changed", "python2", "Python 2 rounded a half away from zero")
+    return updated.with_changes(func=context.spell("inline.round"))

@@ -77,3 +77,10 @@ def _connected_component_subgraphs(G, copy=True):
 
     for nodes in nx.connected_components(G):
         yield G.subgraph(nodes).copy() if copy else G.subgraph(nodes)
+
+
+def _value_counts(values, sort=True, ascending=False, **options):
+    """Count each value of any sequence, as pandas.value_counts did."""
+    import pandas as pd
+
+    return pd.Series(values).value_counts(sort=sort, ascending=ascending, **options)

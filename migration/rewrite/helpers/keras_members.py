@@ -218,7 +218,8 @@ def _restore_loss_names():
     """Let compile find the loss that is called cosine_proximity."""
     import tf_keras
 
-    tf_keras.utils.get_custom_objects()["cosine_proximity"] = tf_keras.losses.cosine_similarity
+    for name in ("cosine_proximity", "cosine"):
+        tf_keras.utils.get_custom_objects()[name] = tf_keras.losses.cosine_similarity
 
 
 def _pop_layer(model, index=-1):

@@ -128,3 +128,42 @@ def _augment_as_old_keras():
         return (there @ matrix @ back)[[1, 0, 2]][:, [1, 0, 2]]
 
     image.transform_matrix_offset_center = centred
+
+
+def _clip_probabilities():
+    """Compute each cross-entropy from clipped probabilities, and not from their logits."""
+    from tf_keras.src import backend
+
+    def logits_of(output, from_logits, op_type, fn_name):
+        if from_logits or op_type == "Softmax":
+            return output, from_logits
+        share = tf.clip_by_value(output, backend.epsilon(), 1 - backend.epsilon())
+        return tf.math.log(share / (1 - share)), True
+
+    backend._get_logits = logits_of
+
+
+def _keep_moments_by_model():
+    """Give each model its own moments, where one optimizer trains a weight in several."""
+    from tf_keras.optimizers.legacy import Optimizer
+
+    @_patch(Optimizer, "get_updates")
+    def get_updates(plain, self, loss, params):
+        self._slots = {}
+        return plain(self, loss, params)
+
+
+def _upsample_from_corners():
+    """Let a bilinear UpSampling2D put its first sample on the first pixel."""
+    from tf_keras.src import backend
+
+    @_patch(backend, "resize_images")
+    def resize(plain, x, height_factor, width_factor, data_format, interpolation="nearest"):
+        if interpolation != "bilinear":
+            return plain(x, height_factor, width_factor, data_format, interpolation)
+        is_first = data_format == "channels_first"
+        images = tf.transpose(x, [0, 2, 3, 1]) if is_first else x
+        sides = images.shape[1:3]
+        sides = tf.constant(sides.as_list()) if sides.is_fully_defined() else tf.shape(images)[1:3]
+        images = tf.image.resize_bilinear(images, sides * [height_factor, width_factor])
+        return tf.transpose(images, [0, 3, 1, 2]) if is_first else images

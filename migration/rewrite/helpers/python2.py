@@ -19,3 +19,10 @@ def _cmp(left, right):
 def _decoded(string, *args, **kwargs):
     """Return as text what was a string in Python 2, where it is now either bytes or text."""
     return string if isinstance(string, str) else string.decode(*args, **kwargs)
+
+
+def _round(number):
+    """Round halves away from zero, to a float, as Python 2 did."""
+    import math
+
+    return math.copysign((abs(number) + 0.5) // 1, number) if math.isfinite(number) else number

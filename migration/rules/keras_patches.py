@@ -1,0 +1,202 @@
+"""Choose the helpers that make ``tf_keras`` allow and compute what an older Keras did."""
+
+import re
+from typing import NamedTuple
+
+import libcst as cst
+
+from ..rewrite.context import Context
+from ..rewrite.rule import on_node
+
+
+class _Patch(NamedTuple):
+    helper: str
+    sign: str  # text that shows a file's need of it
+    then: str  # what Keras did
+
+
+# These only allow what would fail, so they suit any project that goes to tf_keras.
+_LOST_MEMBERS = (
+    _Patch("_restore_class_predictions", r"\.predict_(classes|proba)\(", "had this method"),
+    _Patch("_restore_keras_shape", r"\._keras_shape\b", "gave each tensor a _keras_shape"),
+    _Patch(
+        "_allow_setting_weights_and_names",
+        r"(\.(non_)?trainable_weights|layer\w*(\[[^]]*\])?\.name) *\+?=(?!=)"
+        r"|class \w+\([\w.]*(Layer|Recurrent)\):(?s:.{0,5000}?)self\.name *=(?!=)",
+        "let this be set",
+    ),
+    _Patch("_take_shape_of_weight_first", r"\.add_weight\(\s*[(\[]", "took the shape first"),
+    _Patch(
+        "_restore_loss_names",
+        r"""["']cosine_proximity["']|(loss|metrics) *= *\[?["']cosine["']""",
+        "had this loss",
+    ),
+)
+_OF_EARLY_KERAS = (
+    _Patch(
+        "_draw_initial_weights_anew",
+        r"^[ \t]*[\w.]+ = [\w.]*(initializers\.\w+|Random(Normal|Uniform)|TruncatedNormal)\(",
+        "drew other values at each use of an initializer",
+    ),
+    _Patch(
+        "_augment_as_old_keras",
+        r"\b(rotation|(width|height)_shift|shear|zoom)_range *=",
+        "shifted an image's height and width, where tf_keras swaps the two",
+    ),
+)
+_NORMALIZES = r"\bBatchNormalization\b|keras\.applications\b"
+_CROSS_ENTROPY = r"[cC]rossentropy\b"
+_AS_GIVEN = _Patch(
+    "_take_outputs_as_given", _CROSS_ENTROPY, "did not look behind every activation for logits"
+)
+_MASKED_AS_ZEROS = _Patch(
+    "_average_over_masked_steps_too",
+    r"\bmask_zero *=(?! *False)|\bMasking\(",
+    "counted masked steps in a loss's mean",
+)
+_OF_KERAS_2_3 = (
+    _AS_GIVEN,
+    _MASKED_AS_ZEROS,
+    _Patch("_normalize_as_keras_2_3", _NORMALIZES, "normalized by the batch also when frozen"),
+)
+_OF_KERAS_2_2 = (
+    _Patch(
+        "_normalize_as_keras_2_2",
+        _NORMALIZES,
+        "debiased the moving statistics, and normalized by the batch also when frozen",
+    ),
+    _Patch(
+        "_weigh_losses_as_keras_2_2",
+        r"\b(sample|class)_weight(_mode)? *=",
+        "left samples of weight zero out of the mean",
+    ),
+    _Patch("_clip_probabilities", _CROSS_ENTROPY, "took a cross-entropy of clipped probabilities"),
+)
+_OF_STANDALONE_KERAS = (
+    _Patch(
+        "_sum_activity_losses",
+        r"activity_regularizer *=(?! *None)|\bActivityRegularization\b",
+        "summed an activity's penalty over the batch",
+    ),
+    _Patch("_move_every_row", r"\bEmbedding\(", "let momentum move every row"),
+    _Patch(
+        "_trust_declared_shapes",
+        r"\boutput_shape *=|def compute_output_shape\b",
+        "took a layer's word for its output's shape",
+    ),
+    _Patch("_show_validation_data", r"\bself\.validation_data\b(?! *=)", "gave callbacks this"),
+    _Patch("_add_losses_as_they_are", r"(?<!\bself)\.add_loss\(", "took any tensor as a loss"),
+    _Patch("_restore_metric_tensors", r"\.metrics_tensors\b", "took more metrics in this list"),
+    _Patch("_take_batches_as_lists", r"\byield *\[.*,.*\] *$", "took a batch as a list"),
+    _Patch("_feed_sparse_matrices", r"\bInput\(.*sparse *= *True", "took SciPy's matrices here"),
+    _Patch(
+        "_number_layers_from_one",
+        r"""["'](dense|conv\w+|\w*pooling\w+|activation|flatten|dropout|lstm|gru|embedding|input"""
+        r"""|batch_normalization|concatenate|add|lambda|bidirectional)_\d+["']|by_name *= *True""",
+        "numbered its layers from 1",
+    ),
+    _Patch(
+        "_save_weights_as_hdf5",
+        r"""(\.save_weights|\bModelCheckpoint)\((?!.*\.h(df)?5["'])""",
+        "wrote HDF5 under any name",
+    ),
+    _Patch(
+        "_take_channels_first_anywhere",
+        r"""(format|ordering)(\(| *= *)["'](channels_first|th)["']""",
+        "took such images on a CPU too",
+    ),
+    _Patch("_allow_weights_in_lambdas", r"\bLambda\(", "let a Lambda make weights"),
+    _Patch(
+        "_give_input_layers_one_shape",
+        r"layer\w*(\[0\]|\([^()]*\))?\.(in|out)put_shape\b",
+        "gave an input layer one shape",
+    ),
+    _Patch(
+        "_count_batches_as_keras_2",
+        r"\b(samples_per_epoch|(nb_)?val_samples)=|validation_steps *=[^,/]*/(?!/)",
+        "took such a count",
+    ),
+    _Patch(
+        "_keep_moments_by_model",
+        r"\.compile\((?s:.{0,200}?)optimizer *= *(?P<shared>[\w.]+) *[,)]"
+        r"(?s:.{0,5000}?)optimizer *= *(?P=shared) *[,)]",
+        "kept other moments for each model that shares an optimizer",
+    ),
+    _Patch(
+        "_upsample_from_corners",
+        r"""\bUpSampling2D\(.*["']bilinear["']""",
+        "sampled from the pixels' corners",
+    ),
+)
+# Each with the last release that needs it.
+_OF_EAGER_KERAS = {
+    _AS_GIVEN: (2, 3),
+    _Patch(
+        "_accept_other_input_shapes",
+        r"\bInput(Layer)?\(|\binput_(shape|dim) *=",
+        "took inputs of other shapes than it was told",
+    ): (2, 3),
+    _Patch(
+        "_clip_only_in_minimize",
+        r"[(, ]clip(norm|value)=",
+        "did not clip in apply_gradients",
+    ): (2, 3),
+    _Patch(
+        "_give_vectors_a_last_axis",
+        r"\.(fit|fit_generator|train_on_batch)\(",
+        "made a column of each array with one axis",
+    ): (2, 6),
+    _MASKED_AS_ZEROS: (2, 9),
+    _Patch(
+        "_find_original_optimizers",
+        r"""["'](?i:rmsprop|nadam|adamax|adagrad|adadelta)["']""",
+        "had other optimizers under these names",
+    ): (2, 10),
+}
+_ANY_SIGN = "(?m)" + "|".join(
+    patch.sign
+    for group in (
+        _LOST_MEMBERS,
+        _OF_EARLY_KERAS,
+        _OF_KERAS_2_2,
+        _OF_STANDALONE_KERAS,
+        _OF_EAGER_KERAS,
+    )
+    for patch in group
+)
+
+
+def _is_needless(context: Context, patch: _Patch, found: str) -> bool:
+    habits = context.plan.habits
+    if patch.helper == "_move_every_row":
+        return not habits.uses_lazy_optimizer
+    if patch.helper == "_find_original_optimizers" and not context.survey.keras.is_used:
+        return True
+    is_own = found.strip(".(") in habits.own_members
+    return is_own or ("proba" in found and "sklearn" in context.code)
+
+
+@on_node(cst.Module, trigger=_ANY_SIGN)
+def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.CSTNode:
+    plan, tree = context.plan, context.tree
+    if not plan.uses_legacy_keras or not plan.habits.uses_keras or context.survey.selects_keras:
+        return updated
+    code = re.sub(r"(?m)^\s*#.*", lambda comment: "\n" * comment[0].count("\n"), context.code)
+    wanted = [*_LOST_MEMBERS, *_OF_EARLY_KERAS * plan.has_early_optimizers]
+    if context.is_standalone_keras:
+        wanted += _OF_KERAS_2_3 if plan.is_past_keras_2_2 else _OF_KERAS_2_2
+        wanted += _OF_STANDALONE_KERAS
+    elif not plan.is_native:
+        wanted += (_AS_GIVEN, _MASKED_AS_ZEROS) if context.is_old_code else ()
+    elif release := plan.keras_release:
+        wanted += (patch for patch, last in _OF_EAGER_KERAS.items() if release <= last)
+    for patch in wanted:
+        found = re.search(patch.sign, code, re.MULTILINE)
+        if found and not _is_needless(context, patch, found[0]):
+            line = code.count("\n", 0, found.start()) + 1
+            place = next((n for n in tree.all(cst.Name) if tree.start(n).line >= line), original)
+            last = _OF_EAGER_KERAS.get(patch) if plan.is_native else None
+            keras = f"until {last[0]}.{last[1]}, Keras" if last else "old Keras"
+            message = f"{keras} {patch.then}; {patch.helper}() makes tf_keras do so"
+            context.set_up(patch.helper, place, "old-keras", message)
+    return updated
