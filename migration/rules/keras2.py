@@ -163,6 +163,8 @@ def standalone_defaults(call: Call) -> None:
 def training_keywords(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     if not context.plan.uses_legacy_keras or not context.plan.habits.uses_keras:
         return updated
+    if context.has_helper("_count_batches_as_keras_2"):
+        return updated  # An earlier run has seen to these.
     given = {argument.keyword.value for argument in original.args if argument.keyword}
     member = cst.ensure_type(original.func, cst.Attribute)
     if given.isdisjoint((*_METHOD_KEYWORDS, *_LOST_KEYWORDS)):
