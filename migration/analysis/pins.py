@@ -11,7 +11,7 @@ FILE_NAME = re.compile(
 # A lower bound counts too: it names the release that the author had.
 _PIN = re.compile(
     r"(?i)(?:(?<![a-z0-9_/.-])|(?<=badge/))(keras|tensorflow)(?:[-_][gc]pu)?[- \t(:*`]*"
-    r"(?:[=~>]?=|version)?[ \t]*v?([0-3])\.(\d+)"
+    r"(?:[=~>]?=|version)?[ \t]*v?([0-3])\.(\d+)(?:\.(\d+))?"
 )
 # The licences' own texts name years before 2015.
 _COPYRIGHT = re.compile(r"(?i)copyright\W+(?:c\W+)?(?:20\d\d\W+)*(201[5-9]|20[2-9]\d|present)")
@@ -33,7 +33,7 @@ _FIRST_TENSORFLOW = date(2015, 11, 9)  # An earlier commit comes from a clock th
 class Dating(NamedTuple):
     keras: tuple[int, int]  # the newest release that the project's own words point to
     words: str
-    standalone: tuple[int, int] | None = None  # the newest that they name of Keras itself
+    standalone: tuple[int, ...] | None = None  # the newest that they name of Keras itself
     is_before_tensorflow_2: bool = False
     is_firm: bool = True  # not if the code was still changed in the time of Keras 3
 
@@ -51,7 +51,7 @@ def _by_words(texts: Mapping[str, str]) -> Dating | None:
         for pin in _PIN.finditer(text):
             keras = _keras_of(pin[1].lower(), (int(pin[2]), int(pin[3])))
             pinned.append(Dating(keras, f'"{pin[0]}" in {name}'))
-            standalone += [keras] * (pin[1].lower() == "keras")
+            standalone += [(*keras, int(pin[4] or 99))] * (pin[1].lower() == "keras")
         for line in _COPYRIGHT.finditer(text):
             releases = (keras for year, keras in _KERAS_UNTIL_YEAR.items() if line[1] <= year)
             signed.append(Dating(next(releases, KERAS_3), f'"{line[0]}" in {name}'))
@@ -69,7 +69,8 @@ def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating 
     if newest == (2, 2):
         # The previews of TensorFlow 2 came before Keras 2.3, and are known only by their name.
         keras = min(said.keras, (2, 3)) if said else newest
-        return Dating(keras, words, newest, last_change < _FIRST_PREVIEW_OF_TENSORFLOW_2)
+        named = min(said.standalone, newest) if said and said.standalone else newest
+        return Dating(keras, words, named, last_change < _FIRST_PREVIEW_OF_TENSORFLOW_2)
     if not newest:
         return said and said._replace(is_firm=False)
     if said and said.keras <= newest:

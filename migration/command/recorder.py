@@ -464,6 +464,11 @@ def fix_tensorflow_randomness(tf):
         datasets = getattr(loaded("data.ops.dataset_ops"), name, None)
         wrap(datasets, "shuffle", lambda plain, dataset, *args, **kwargs: dataset)
 
+    def in_order(plain, dataset, buffer_size, *args, **kwargs):
+        return plain(dataset, 1, *args, **kwargs)
+
+    wrap(loaded("ops.gen_dataset_ops"), "shuffle_and_repeat_dataset", in_order)
+
 
 # Graphs
 

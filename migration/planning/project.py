@@ -72,6 +72,7 @@ class Plan:
     has_early_optimizers: bool  # those of Keras 2.10 and before, which tf_keras calls legacy
     keras_release: tuple[int, int] | None  # the newest that it can have run on, if that is known
     is_past_keras_2_2: bool  # its project names a later release of standalone Keras
+    is_before_keras_2_1_3: bool  # or an earlier one than this
     disables_v2: bool
     is_python2: bool
     may_be_python2: bool
@@ -321,6 +322,7 @@ class Project:
             else self._options.keras == "auto",
             keras_release=self._dating.keras if self._dating and self._dating.is_firm else None,
             is_past_keras_2_2=bool(standalone and standalone >= (2, 3)),
+            is_before_keras_2_1_3=bool(standalone and standalone < (2, 1, 3)),
             disables_v2=not survey.sets_mode
             and path not in self._eager_files
             and (not is_native or (is_unswitched and versions != {V2})),

@@ -72,6 +72,13 @@ _OF_KERAS_2_2 = (
     ),
     _Patch("_clip_probabilities", _CROSS_ENTROPY, "took a cross-entropy of clipped probabilities"),
 )
+_OF_KERAS_2_0 = (
+    _Patch(
+        "_use_smaller_epsilon",
+        r"""\b(Ada(m|max|grad|delta)|Nadam|RMSprop)\(|["'](?i:n?ada(m|max|grad|delta)|rmsprop)["']""",
+        "had an epsilon of 1e-8",
+    ),
+)
 _OF_STANDALONE_KERAS = (
     _Patch(
         "_sum_activity_losses",
@@ -158,6 +165,7 @@ _ANY_SIGN = "(?m)" + "|".join(
     for group in (
         _LOST_MEMBERS,
         _OF_EARLY_KERAS,
+        _OF_KERAS_2_0,
         _OF_KERAS_2_2,
         _OF_STANDALONE_KERAS,
         _OF_EAGER_KERAS,
@@ -170,8 +178,8 @@ def _is_needless(context: Context, patch: _Patch, found: str) -> bool:
     habits = context.plan.habits
     if patch.helper == "_move_every_row":
         return not habits.uses_lazy_optimizer
-    if patch.helper == "_find_original_optimizers" and not context.survey.keras.is_used:
-        return True
+    if patch.helper in ("_find_original_optimizers", "_use_smaller_epsilon"):
+        return not context.survey.keras.is_used
     is_own = found.strip(".(") in habits.own_members
     return is_own or ("proba" in found and "sklearn" in context.code)
 
@@ -185,7 +193,7 @@ def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.
     wanted = [*_LOST_MEMBERS, *_OF_EARLY_KERAS * plan.has_early_optimizers]
     if context.is_standalone_keras:
         wanted += _OF_KERAS_2_3 if plan.is_past_keras_2_2 else _OF_KERAS_2_2
-        wanted += _OF_STANDALONE_KERAS
+        wanted += (*_OF_KERAS_2_0 * plan.is_before_keras_2_1_3, *_OF_STANDALONE_KERAS)
     elif not plan.is_native:
         wanted += (_AS_GIVEN, _MASKED_AS_ZEROS) if context.is_old_code else ()
     elif release := plan.keras_release:

@@ -167,3 +167,14 @@ def _upsample_from_corners():
         sides = tf.constant(sides.as_list()) if sides.is_fully_defined() else tf.shape(images)[1:3]
         images = tf.image.resize_bilinear(images, sides * [height_factor, width_factor])
         return tf.transpose(images, [0, 3, 1, 2]) if is_first else images
+
+
+def _use_smaller_epsilon():
+    """Give the adaptive optimizers the epsilon that they had until Keras 2.1.2."""
+    from tf_keras.optimizers import legacy
+
+    def start(plain, self, *args, **kwargs):
+        plain(self, *args, **{"epsilon": 1e-8} | kwargs)
+
+    for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Nadam", "RMSprop"):
+        _patch(getattr(legacy, name), "__init__")(start)
