@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .recorder import last_name, paired, paired_inputs
+from .recorder import is_statistic, paired, paired_inputs
 
 Entry = dict[str, Any]
 Update = dict[str, list[Entry]]
@@ -139,9 +139,11 @@ class _Comparison:
         starts = {entry["name"]: entry["value"] for entry in old["before"]}
         if bool(old["steps"]) != bool(new["steps"]):
             old, new = (each if each["steps"] else _read_as_a_graph(each) for each in (old, new))
-            starts = {name: start for name, start in starts.items() if not _is_statistic(name)}
+            starts = {name: start for name, start in starts.items() if not is_statistic(name)}
         pairs = paired(old["after"], new["after"])[0]
-        for was, now in sorted(pairs, key=lambda pair: not pair[1]["trained"]):
+        at_once = _moved_by_the_update(old, new)
+        for last in sorted(pairs, key=lambda pair: not pair[1]["trained"]):
+            was, now = at_once.get(last[0]["name"], last)
             self.counts["weights"] += 1
             value = was["value"]
             change = _largest(value - starts.get(was["name"], 0))
@@ -149,7 +151,7 @@ class _Comparison:
             if not was["trained"]:
                 allowed = allowed if value.any() else _NEARLY_ZERO
                 allowed = allowed + self._carried.get(was["name"], 0)
-                self._carried[was["name"]] = _errors(value, now["value"])
+                self._carried[was["name"]] = _errors(*(entry["value"] for entry in last))
             for name, is_blurred in self._blurred.items():
                 # An optimizer's slots are named after their weight.
                 if f"/{name}/" in f"/{was['name']}/" and is_blurred.shape == value.shape:
@@ -157,13 +159,19 @@ class _Comparison:
             yield _difference(f"{now['name']} after the update", was, now, allowed)
 
 
-def _is_statistic(name: str) -> bool:
-    return last_name(name).startswith("moving")
+def _moved_by_the_update(old: Update, new: Update) -> dict[str, tuple[Entry, Entry]]:
+    """Pair the statistics as an update left them, before later runs moved them by other weights."""
+    starts = {entry["name"]: entry["value"] for entry in old["before"]}
+    return {
+        was["name"]: (was, now)
+        for was, now in paired(old.get("at_once", []), new.get("at_once", []))[0]
+        if not np.array_equal(was["value"], starts.get(was["name"]))
+    }
 
 
 def _read_as_a_graph(update: Update) -> Update:
     """Eager code is read at its gradients, when the forward pass has moved the statistics."""
-    early = {entry["name"]: entry for entry in update["before"] if _is_statistic(entry["name"])}
+    early = {entry["name"]: entry for entry in update["before"] if is_statistic(entry["name"])}
     return update | {"after": [early.get(entry["name"], entry) for entry in update["after"]]}
 
 

@@ -177,6 +177,10 @@ class Recording(object):
         os._exit(0 if self.updates and not error else 1)
 
 
+def is_statistic(name):
+    return last_name(name).startswith("moving")
+
+
 def entry(name, value, place, **more):
     return dict(more, name=name, value=np.array(value), place=place or "")
 
@@ -722,6 +726,7 @@ class GraphWatcher(object):
             recording.updates.append(update)
             recording.read_weights, self.session = lambda: self.weights(session), session
             recording.end_update()
+            update["at_once"] = [dict(e) for e in update["after"] if is_statistic(e["name"])]
         return result
 
     def close(self, plain, session):

@@ -27,7 +27,8 @@ _ONLY_INPUTS_DIFFER = (
     "So only the code that prepares the data, or its order, differs."
 )
 # Of both signs, since either may push a unit away from the point where it switches.
-_NUDGES = (1e-5, -1e-5)
+# The larger ones stand for the rounding that piles up in deep frozen layers, which are not nudged.
+_NUDGES = (1e-5, -1e-5, 1e-4, -1e-4)
 
 
 def _positive(text: str) -> float:

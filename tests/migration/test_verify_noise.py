@@ -55,6 +55,19 @@ with tf.Session() as session:
     for _ in range(3):
         session.run(step, {{x: {}}})
 """
+AVERAGED = """
+import tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+w, mean = tf.Variable(1.0), tf.Variable(0.0, trainable=False, name="moving_mean")
+x = tf.placeholder_with_default(1.0, [])
+average = mean.assign({} * mean + x)
+step = tf.train.GradientDescentOptimizer(0.1).minimize(w * w)
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    for _ in range(3):
+        session.run([step, average])
+        session.run(average, {{x: {}}})
+"""
 EAGER = """
 import tensorflow as tf
 w = tf.Variable([{}, 2.0], name="w")
@@ -204,3 +217,12 @@ def test_a_fused_shuffle_is_switched_off(tmp_path):
     plain, shuffled, other = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
     assert compare(plain, shuffled, 1e-3).is_same
     assert not compare(plain, other, 1e-3).is_same
+
+
+@pytest.mark.slow
+def test_a_statistic_is_compared_as_the_update_left_it(tmp_path):
+    cases = {"old": (0.9, 1.0), "drifted": (0.9, 1.1), "wrong": (0.5, 1.0)}
+    run_programs({n: recording(tmp_path, n, AVERAGED.format(*case)) for n, case in cases.items()})
+    old, drifted, wrong = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
+    assert compare(old, drifted, 1e-3).is_same
+    assert "moving_mean after the update" in compare(old, wrong, 1e-3).lines[1]
