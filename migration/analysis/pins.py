@@ -51,7 +51,10 @@ def _by_words(texts: Mapping[str, str]) -> Dating | None:
         for pin in _PIN.finditer(text):
             keras = _keras_of(pin[1].lower(), (int(pin[2]), int(pin[3])))
             pinned.append(Dating(keras, f'"{pin[0]}" in {name}'))
-            standalone += [(*keras, int(pin[4] or 99))] * (pin[1].lower() == "keras")
+            is_bound = ">" in pin[0] or text[pin.end() :].startswith("+")
+            # Only an exact release is reason enough for the numbers from before Keras 2.2.
+            exact = max(keras, (2, 2)) if is_bound else (*keras, int(pin[4] or 99))
+            standalone += [exact] * (pin[1].lower() == "keras")
         for line in _COPYRIGHT.finditer(text):
             releases = (keras for year, keras in _KERAS_UNTIL_YEAR.items() if line[1] <= year)
             signed.append(Dating(next(releases, KERAS_3), f'"{line[0]}" in {name}'))

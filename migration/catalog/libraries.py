@@ -7,9 +7,14 @@ from .api import prefixes, table
 
 # These still exist, but a call of one may need a change.
 _WATCHED = {"np.fromstring", "np.load", "pickle.load", "pickle.loads", "random.sample", "np.sum"}
-_WATCHED |= {"pandas.get_dummies", "matplotlib.pyplot.hist", "matplotlib.pyplot.style.use"}
+_WATCHED |= {"pandas.get_dummies", "matplotlib.pyplot.hist"}
 _WATCHED |= {"h5py.File", "np.save", "np.transpose", "np.shape"}
 _WATCHED |= {"np.random.permutation", "np.random.choice", "sklearn.preprocessing.MinMaxScaler"}
+STYLE_SETTERS = tuple(
+    f"matplotlib.{module}style.{function}"
+    for module in ("", "pyplot.", "pylab.")
+    for function in ("use", "context")
+)
 IMAGE_WRITERS = ("imageio.imwrite", "imageio.imsave", "skimage.io.imsave")
 STACKERS = ("np.stack", "np.hstack", "np.vstack", "np.dstack", "np.column_stack")
 GRAPH_MATRICES = tuple(
@@ -52,7 +57,7 @@ def keyword_only(name: str) -> list[str]:
 
 
 def needs_a_look(name: str) -> bool:
-    is_watched = name in (*_WATCHED, *IMAGE_WRITERS, *STACKERS, *GRAPH_MATRICES)
+    is_watched = name in (*_WATCHED, *STYLE_SETTERS, *IMAGE_WRITERS, *STACKERS, *GRAPH_MATRICES)
     return is_watched or is_lost(name) or bool(lost_keywords(name) or keyword_only(name))
 
 

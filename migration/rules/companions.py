@@ -76,7 +76,7 @@ def normed_histogram(call: Call) -> None:
         call.set("density", normed.node.value, replacing=normed)
 
 
-@on_call("matplotlib.pyplot.style.use")
+@on_call(*libraries.STYLE_SETTERS)
 def seaborn_style(call: Call) -> None:
     for argument in call.arguments:
         text = code_of(argument.node.value)
@@ -122,3 +122,11 @@ def word_vectors(context: Context, original: cst.Attribute, updated: cst.Attribu
         return updated
     context.report(original, "changed", "renamed", f"gensim's .{old} is now .{_WORD_VECTORS[old]}")
     return updated.with_changes(attr=cst.Name(_WORD_VECTORS[old]))
+
+
+@on_node(cst.Call, when=method_named("warpAffine", "warpPerspective"), trigger=r"\bcv2\.warp")
+def warped_image(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    if context.has_old_libraries and code_of(original.func).startswith("cv2."):
+        message = "OpenCV 5 interpolates this otherwise; for the old pixels, install OpenCV 4"
+        context.report(original, "check", "numbers-changed", message)
+    return updated

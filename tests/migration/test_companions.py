@@ -139,3 +139,38 @@ def test_a_project_from_before_keras_3_gets_the_keras_of_its_time(tmp_path, pin,
     assert main([str(tmp_path), "--write"]) == main([str(tmp_path), "--check"]) == 0
     after = (tmp_path / "a.py").read_text()
     assert "TF_USE_LEGACY_KERAS" in after and ported in after if ported else after == text
+
+
+@pytest.mark.parametrize(
+    ("pin", "is_early"),
+    [("==2.1.2", True), (" 2.0", True), ("==2.1.3", False), (">=2.0.8", False), (" 2.0+", False)],
+)
+def test_only_an_exact_early_release_gets_the_smaller_epsilon(tmp_path, pin, is_early):
+    (tmp_path / "README.md").write_text(f"keras{pin}\n")
+    (tmp_path / "a.py").write_text("import keras\nkeras.optimizers.Adam()\n")
+    assert main([str(tmp_path), "--write"]) == 0
+    assert ("_use_smaller_epsilon()" in (tmp_path / "a.py").read_text()) == is_early
+
+
+@pytest.mark.parametrize("style", ["style.use", "pyplot.style.context"])
+def test_seaborn_s_styles_are_renamed(style):
+    text = f"import matplotlib as mpl\nmpl.{style}('seaborn-paper')\n"
+    assert "'seaborn-v0_8-paper'" in migrate_source(text).text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import cv2\ncv2.warpAffine(image, turn, size)\n",
+        "import pandas as pd\nframe = pd.read_csv(name)\nframe['age'][0] = 1\n",
+    ],
+)
+def test_a_change_with_no_port_is_reported(text):
+    findings = migrate_source(text, source_version="1.15").findings
+    assert [(each.level, each.code) for each in findings] == [("check", "numbers-changed")]
+
+
+def test_gensim_gets_its_new_names():
+    text = "from gensim.models import Word2Vec\nlen(Word2Vec(a, size=2, iter=1).wv.vocab)\n"
+    ported = migrate_source(text).text
+    assert ported.endswith("len(Word2Vec(a, vector_size=2, epochs=1).wv.key_to_index)\n")

@@ -211,12 +211,12 @@ def test_other_inputs_are_told_apart_from_another_model(tmp_path, capsys):
 def test_a_fused_shuffle_is_switched_off(tmp_path):
     fused = ".apply(tf.data.experimental.shuffle_and_repeat(50))"
     first = "tf.data.make_one_shot_iterator(tf.data.Dataset.range(50){}.batch(2)).get_next()"
-    cases = {"plain": "", "fused": fused, "other": ".skip(1)"}
+    cases = {"old": "", "fused": fused, "other": ".skip(1)"}
     fed = {n: FED.format(0.001, f"session.run({first.format(c)})") for n, c in cases.items()}
     run_programs({name: recording(tmp_path, name, text) for name, text in fed.items()})
-    plain, shuffled, other = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
-    assert compare(plain, shuffled, 1e-3).is_same
-    assert not compare(plain, other, 1e-3).is_same
+    old, shuffled, other = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
+    assert compare(old, shuffled, 1e-3).is_same
+    assert not compare(old, other, 1e-3).is_same
 
 
 @pytest.mark.slow

@@ -21,6 +21,12 @@ class _Recurrent(tf.keras.layers.Layer):
         self.go_backwards, self.stateful, self.unroll = go_backwards, stateful, unroll
         self.implementation, self.supports_masking = implementation, True
         self.dropout = self.recurrent_dropout = 0
+        self.input_spec, self.state_spec = [tf.keras.layers.InputSpec(ndim=3)], None
+
+    def __call__(self, inputs, *args, **kwargs):
+        if isinstance(inputs, list | tuple) and len(inputs) > len(tf.nest.flatten(self.input_spec)):
+            inputs, kwargs["initial_state"] = inputs[0], list(inputs[1:])
+        return super().__call__(inputs, *args, **kwargs)
 
     def get_constants(self, inputs, training=None):
         return []
