@@ -794,7 +794,9 @@ class TapeWatcher(object):
         if recording.read_weights == self.results and loaded("eager.context").executing_eagerly():
             starts = dict((each["name"], each["value"]) for each in recording.updates[-1]["before"])
             variables = dict(each[:2] for each in self.living())
-            for old, new in paired(recording.originals(), self.weights())[0]:
+            # The forward pass after the last update still moves statistics that are compared.
+            last = recording.start[-1].get("after", []) if recording.start else []
+            for old, new in paired(recording.originals() or last, self.weights())[0]:
                 name, value = new["name"], new["value"]
                 is_updated = new["trained"] and not np.array_equal(value, starts.get(name))
                 if is_updated and name not in self.own_results:

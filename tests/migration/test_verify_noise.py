@@ -71,8 +71,10 @@ with tf.Session() as session:
 EAGER = """
 import tensorflow as tf
 w = tf.Variable([{}, 2.0], name="w")
-for _ in range(3):
+mean = tf.Variable([0.0, 0.0], trainable=False, name="moving_mean")
+for _ in range(4):
     with tf.GradientTape() as tape:
+        mean.assign(w)
         loss = tf.reduce_sum(w * w)
     w.assign_sub({} * tape.gradient(loss, w))
 """
@@ -192,6 +194,7 @@ def test_eager_code_is_given_the_originals_weights_and_keeps_its_own_steps(tmp_p
     assert compare(old, moved, 1e-3).is_same
     assert moved["replaced"] == ["w"]
     assert "w after the update" in compare(old, faster, 1e-3).lines[1]
+    assert faster["updates"][2]["after"][1]["value"][0] == old["updates"][2]["after"][1]["value"][0]
     assert faster["updates"][1]["losses"][0]["value"] == old["updates"][1]["losses"][0]["value"]
 
 
