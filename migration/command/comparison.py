@@ -165,7 +165,7 @@ def _moved_by_the_update(old: Update, new: Update) -> dict[str, tuple[Entry, Ent
     return {
         was["name"]: (was, now)
         for was, now in paired(old.get("at_once", []), new.get("at_once", []))[0]
-        if not np.array_equal(was["value"], starts.get(was["name"]))
+        if not np.array_equal(was["value"], starts.get(was["name"], []))
     }
 
 
