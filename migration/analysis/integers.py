@@ -20,6 +20,8 @@ _TAKES_INTEGERS = re.compile(
     r"|\w+_(normal|uniform)|placeholder|\w+_transpose|resize\w*|pad|\w+Cell|Dense|Conv\w+|Embedding"
 )
 _SIZE_KEYWORDS = re.compile(r"\w*(shape|size|dim|units|epochs?|steps|filters)")
+_LAYER_SIZE = re.compile(r"dim|size|shape|ch(annel|$)|filter|unit|depth|hidden|(^|_)[hwc]\d*$")
+_TAKES_ANY = re.compile(r"int|float|str|print|format|append|sqrt|log|exp|x?range")
 
 
 def _words(node: cst.BaseExpression) -> str:
@@ -48,6 +50,21 @@ def _uses(tree: Tree, target: cst.CSTNode) -> list[cst.CSTNode]:
         return []
     made = (assignment for assignment in tree.assignments(target) if assignment.node is target)
     return [access.node for assignment in made for access in assignment.references]
+
+
+def may_reach_a_shape(tree: Tree, node: cst.CSTNode) -> bool:
+    """Tell whether a number is put in a list, passed on, or given the name of a layer's size."""
+    match tree.parents[node]:
+        case cst.BinaryOperation() as whole:
+            return may_reach_a_shape(tree, whole)
+        case cst.Element():
+            return True
+        case cst.Arg() as argument:
+            caller = tree.parents[argument]
+            return isinstance(caller, cst.Call) and not _TAKES_ANY.fullmatch(_words(caller.func))
+        case cst.Assign(targets=[cst.AssignTarget(target=target)]) | cst.AugAssign(target=target):
+            return bool(_LAYER_SIZE.search(_words(target)))
+    return False
 
 
 def is_used_as_integer(tree: Tree, node: cst.CSTNode, steps: int = 2) -> bool:

@@ -86,7 +86,12 @@ class _Reader:
         self.use.has_addons_optimizer |= api.is_within(name, "tfa.optimizers")
         self.use.needs_keras3 |= self.use.has_addons_optimizer
         plain = keras.plain_name(name)
-        if plain is None or (api.is_within(name, "tf.python") and api.exists_today(name)):
+        if plain is None:
+            return
+        if api.is_within(name, "tf.python") and api.exists_today(name):
+            if keras.is_model_part(plain):
+                self.use.is_used = True
+                self._sign(node, name)
             return
         is_bundled = plain != name
         self.use.is_used = True

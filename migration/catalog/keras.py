@@ -29,6 +29,11 @@ def plain_name(name: str) -> str | None:
     return name if name.partition(".")[0] == "keras" else None
 
 
+def is_model_part(name: str) -> bool:
+    """TensorFlow keeps a stale private Keras, whose models neither train nor fit another Keras."""
+    return bool(re.search(r"keras(\.(layers|models|optimizers|callbacks)\b|$)", name))
+
+
 def through_backend(name: str) -> str:
     """Standalone Keras' backend gave away what it had imported, as in ``K.tf.where``."""
     match = _BACKEND.match(name)

@@ -19,6 +19,7 @@ import linecache
 import multiprocessing
 import os
 import pkgutil
+import pydoc
 import random
 import re
 import runpy
@@ -869,6 +870,8 @@ def after_tensorflow_is_imported(action):
             waiting.pop()(tf)
         return module
 
+    # Python 2's pydoc.locate tells a missing module by the depth of the traceback.
+    vars(pydoc)["__import__"] = BUILTINS.__import__
     wrap(BUILTINS, "__import__", around)
 
 

@@ -158,7 +158,10 @@ def _judge_port(
         runs.append(
             _load(_record(options.new, options.new_python, nudged, folder, options.timeout))
         )
-        if not runs[0]["updates"]:
+        shutil.rmtree(folder, ignore_errors=True)
+        if nudge:  # Only its gradients are read, and a large model's run takes gigabytes.
+            runs[-1] = {"updates": [{"gradients": u["gradients"]} for u in runs[-1]["updates"]]}
+        elif not runs[0]["updates"]:
             _suggest_options(original)
         verdict = compare(original, runs[0], options.tolerance, runs[1:])
         if not verdict.may_be_rounding:

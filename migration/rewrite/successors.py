@@ -91,6 +91,7 @@ class Successors:
         return root + successor if is_bundled else "tf_" + successor
 
     def _runs_as_it_is(self, name: str) -> bool:
-        """TensorFlow keeps a stale private Keras, whose layers fit no other Keras."""
-        is_model_part = re.search(r"keras(\.(layers|models|optimizers|callbacks)\b|$)", name)
-        return api.exists_today(name) and not (is_model_part and self._plan.uses_legacy_keras)
+        # Its backend has settings of its own, which the model's Keras would not see.
+        is_backend = ".keras.backend" in name and keras.in_keras2(keras.plain_name(name) or "")
+        must_move = self._plan.uses_legacy_keras and (keras.is_model_part(name) or is_backend)
+        return api.exists_today(name) and not must_move

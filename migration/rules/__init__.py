@@ -151,6 +151,7 @@ RULES: tuple[Rule, ...] = (
     tensors.name_in_string,
     tensors.name_scope,
     tensors.other_numbers,
+    tensors.parallel_calls,
     tensors.renamed_member,
     tensors.separate_height_and_width,
     tensors.static_batch_size,
@@ -169,4 +170,6 @@ RULES: tuple[Rule, ...] = (
     variables.variable_reference,
     variables.variable_type_list,
     variables.variable_type_test,
+    # This sees only the divisions that the others have left.
+    tensors.quotient_as_size,
 )

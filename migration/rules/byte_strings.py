@@ -39,15 +39,18 @@ def decoded_text(context: Context, original: cst.Call, updated: cst.Call) -> cst
 def encoded_text(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     if not context.plan.is_python2:
         return updated
-    is_lossless = len(original.args) == 1 and "8" in code_of(original.args[0].value)[:6]
-    if _NEEDS_BYTES.search(context.code) or not is_lossless:
+    characters = original.args[0].value
+    is_utf8, is_ascii = "8" in code_of(characters)[:6], "ascii" in code_of(characters).lower()
+    if _NEEDS_BYTES.search(context.code) or not (is_utf8 or is_ascii):
         message = "encode() gave an ordinary string in Python 2, and its bytes now equal no text"
         context.report(original, "check", "python2", message)
         return updated
     message = "encode() gave Python 2's ordinary string, so this stays text"
     context.report(original, "changed", "python2", message)
+    if len(original.args) > 1:  # It drops or replaces characters.
+        return call_of(cst.Attribute(updated, cst.Name("decode")), characters)
     string = cst.ensure_type(updated.func, cst.Attribute).value
-    return call_of(context.spell("inline.decoded"), string, original.args[0].value)
+    return call_of(context.spell("inline.decoded"), string, characters)
 
 
 @on_node(

@@ -2,7 +2,8 @@
 
 import libcst as cst
 
-from ..analysis.tree import code_of, in_parentheses
+from ..analysis.integers import looks_like_float, looks_like_integer, may_reach_a_shape
+from ..analysis.tree import call_of, code_of, in_parentheses
 from ..catalog import api
 from ..catalog.api import V0, V2
 from ..rewrite.calls import Call
@@ -51,6 +52,35 @@ def static_batch_size(call: Call) -> None:
         call.wrapper = "inline.with_output_shape"
         message = "the result's static shape now takes its batch size from the input; this keeps it"
         call.context.report(call.original, "changed", "static-shape", message)
+
+
+@on_node(cst.BinaryOperation, when=lambda node: isinstance(node.operator, cst.Divide))
+def quotient_as_size(
+    context: Context, original: cst.BinaryOperation, updated: cst.BaseExpression
+) -> cst.CSTNode:
+    is_true_division = isinstance(getattr(updated, "operator", None), cst.Divide)
+    if not is_true_division or not context.is_old_code or not context.tensor_scopes:
+        return updated
+    sides = (original.left, original.right)
+    values = [context.values.of(side) for side in sides]
+    if any(value.form in ("tensor", "array") or value.dtype == "float" for value in values):
+        return updated
+    is_of_counts = any(map(looks_like_integer, sides)) and not any(map(looks_like_float, sides))
+    if is_of_counts and may_reach_a_shape(context.tree, original):
+        message = "if this is a size, TensorFlow 1 took it as a float; a helper keeps that"
+        context.set_up("_take_whole_floats_as_sizes", original, "static-shape", message)
+    return updated
+
+
+@on_node(cst.Arg, when=lambda node: getattr(node.keyword, "value", "") == "num_parallel_calls")
+def parallel_calls(context: Context, original: cst.Arg, updated: cst.Arg) -> cst.CSTNode:
+    is_tensor = context.values.of(original.value).form == "tensor"
+    if not is_tensor or not context.is_old_code or "int64" in code_of(original.value):
+        return updated
+    context.report(original, "changed", "arguments", "num_parallel_calls no longer takes an int32")
+    return updated.with_changes(
+        value=call_of(context.tf("cast"), updated.value, context.tf("int64"))
+    )
 
 
 @on_call(*api.table("renames")["changed_numbers"])

@@ -64,7 +64,7 @@ def test_text_and_bytes_are_both_decoded():
     "text",
     [
         "import hashlib\nhashlib.md5(a.encode('utf-8'))\n",
-        "a.encode('ascii', 'ignore')\n",
+        "a.encode('gbk')\n",
         "import tempfile\ntempfile.TemporaryFile()\n",
     ],
 )
@@ -77,3 +77,9 @@ def test_what_may_need_bytes_is_left_and_reported(text):
 def test_a_models_own_methods_are_left():
     text = "codes = model.encode(x)\nmodel.decode(codes)\n"
     assert migrate_source(text, python="2").text == text
+
+
+@pytest.mark.parametrize(("errors", "kept"), [("ignore", "caf"), ("replace", "caf?")])
+def test_text_that_is_narrowed_to_ascii_stays_text(errors, kept):
+    text = f"import re\nresult = re.sub('!', '', u'café!'.encode('ascii', {errors!r}))\n"
+    assert result_of(text, python="2") == kept
