@@ -1,5 +1,6 @@
 """The modules of a project, and which of them each import means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
@@ -89,9 +90,26 @@ class Modules:
                 continue
             first_parts = {module.partition(".")[0] for module in surveys[path].foreign_imports}
             files = {name: self._files.get(path.parent / name) for name in first_parts if name}
-            siblings[path] = {name for name, file in files.items() if file not in (None, path)}
+            siblings[path] = {
+                name
+                for name, file in files.items()
+                if file and file != path and self._can_serve(file, name, surveys[path])
+            }
             pending += (self._files[path.parent / name] for name in siblings[path])
         return siblings
+
+    def _can_serve(self, sibling: PurePath, name: str, importer: Survey) -> bool:
+        """In utils/a.py, Python 3 means the package by ``utils``, and not utils/utils.py."""
+        home = sibling.parent.parent if sibling.stem == "__init__" else sibling.parent
+        if name not in home.parts or self.sources[sibling].python == 2:
+            return True
+        paths = (module.split(".") for module in importer.foreign_imports)
+        return all(
+            home / name / member in self._files
+            or re.search(rf"(?m)^((def|class) +{member}\b|{member} *=)", self.sources[sibling].code)
+            for first, member, *_ in (path for path in paths if path[1:])
+            if first == name and member.isidentifier()
+        )
 
     def folders_of_scripts(
         self, surveys: Mapping[PurePath, Survey], siblings: Mapping[PurePath, set[str]]

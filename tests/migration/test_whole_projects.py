@@ -158,3 +158,23 @@ def test_a_copy_names_the_ignored_data_that_it_lacks(tmp_path, capsys):
     root = tree(tmp_path / "p", files)
     assert run(root, "--output", tmp_path / "out") == 0
     assert f"ignored or links: {root / 'data'}. " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from utils.utils import size",
+        "from utils import utils; size = utils.size",
+        "import utils.utils; size = utils.utils.size",
+        "from utils import size",  # as only Python 2 could
+    ],
+)
+def test_a_package_may_hold_a_module_of_its_own_name(tmp_path, line):
+    files = {
+        "main.py": "from utils.loader import size\nprint(size)\n",
+        "utils/__init__.py": "",
+        "utils/utils.py": "size = 3\n",
+        "utils/loader.py": line + "\n",
+    }
+    assert run(tree(tmp_path, files), "--write", "--from", "1.15") == 0
+    assert subprocess.check_output([sys.executable, "main.py"], cwd=tmp_path, text=True) == "3\n"
