@@ -22,13 +22,15 @@ _GRAPH_NAME = re.compile(
 )
 _GRAPH_METHODS = {"eval", "make_one_shot_iterator", "make_initializable_iterator"}
 _LEGACY_KERAS_NAME = re.compile(
-    r"tf\.(estimator|layers|nn\.rnn_cell|nn\.seq2seq|contrib\.(slim|layers|rnn|(legacy_)?seq2seq))\b.*"
+    r"tf\.(estimator|layers|nn\.rnn_cell|nn\.seq2seq|contrib\.(slim|layers|rnn|(legacy_)?seq2seq)"
+    r"|contrib\.learn\.Estimator)\b.*"
 )
 _MODE_SWITCHES = {"tf.disable_v2_behavior", "tf.disable_eager_execution", "tf.enable_v2_behavior"}
 _RESTORING_NAMES = {
     "tf.train.Supervisor",
     "tf.train.MonitoredTrainingSession",
     "tf.estimator.Estimator",
+    "tf.contrib.learn.Estimator",
 }
 _SHIM_ERRORS = re.compile(r"(Attribute|Type|Value|Import|ModuleNotFound)Error|Exception|^$")
 LEGACY_KERAS = "TF_USE_LEGACY_KERAS"

@@ -59,6 +59,8 @@ def keras1_arguments(call: Call) -> None:
         and code_of(mode.node.value) == "0"
     ):
         call.drop("mode")
+    if successor.endswith("Enqueuer"):
+        call.drop("wait_time")  # how often it polled its queue
     for argument in call.arguments:
         old = argument.parameter or ""
         new = next((name for name in old_names.get(old, ()) if name in known), None)

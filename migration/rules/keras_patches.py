@@ -21,7 +21,7 @@ _LOST_MEMBERS = (
     _Patch("_restore_keras_shape", r"\._keras_shape\b", "gave each tensor a _keras_shape"),
     _Patch(
         "_allow_setting_weights_and_names",
-        r"(\.(non_)?trainable_weights|layer\w*(\[[^]]*\])?\.name) *\+?=(?!=)"
+        r"(\.(non_)?trainable_weights|(?<!\bself)\.name) *\+?=(?!=)"
         r"|class \w+\([\w.]*(Layer|Recurrent)\):(?s:.{0,5000}?)self\.name *=(?!=)",
         "let this be set",
     ),

@@ -129,3 +129,13 @@ def test_a_sample_of_transitions_becomes_an_array_of_objects():
     names = {}
     exec(migrate_source(text, source_version="1.15").text, names)
     assert names["shape"] == (2, 2)
+
+
+def test_any_model_may_be_renamed_and_a_queue_no_longer_polls():
+    text = (
+        "from keras.utils import GeneratorEnqueuer\ncritic.name = 'critic'\n"
+        "GeneratorEnqueuer(batches(), wait_time=0.01)\n"
+    )
+    ported = migrate_source(text, source_version="1.15").text
+    assert "\n_allow_setting_weights_and_names()\n" in ported
+    assert ported.endswith("GeneratorEnqueuer(batches())\n")

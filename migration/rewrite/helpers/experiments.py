@@ -53,9 +53,8 @@ class _Experiment:
         return self.estimator.train(self._train_input, self._train_hooks, **limits)
 
     def evaluate(self, delay_secs=None, name="one_pass"):
-        return self.estimator.evaluate(
-            self._eval_input, self.eval_steps, self._eval_hooks, name=name
-        )
+        settings = {"steps": self.eval_steps, "hooks": self._eval_hooks, "name": name}
+        return self.estimator.evaluate(input_fn=self._eval_input, **settings)
 
     def train_and_evaluate(self):
         listener, evaluated = tf.train.CheckpointSaverListener(), [0]
@@ -71,7 +70,7 @@ class _Experiment:
 
     def test(self):
         self.estimator.train(self._train_input, self._train_hooks, steps=1)
-        return self.estimator.evaluate(self._eval_input, 1, name="one_pass")
+        return self.estimator.evaluate(input_fn=self._eval_input, steps=1, name="one_pass")
 
 
 def _run_experiment(experiment_fn, output_dir=None, schedule=None, run_config=None, hparams=None):
