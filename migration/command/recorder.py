@@ -203,7 +203,8 @@ class Lines(object):
 
     def __init__(self):
         self.root = os.path.realpath(os.getcwd()) + os.sep
-        self.known, self.own = {}, {}
+        # This file may have been put beside the program.
+        self.known, self.own = {}, {__file__: False}
 
     def now(self):
         frame = sys._getframe()
@@ -517,6 +518,8 @@ class GraphWatcher(object):
         wrap(sessions, "run", lambda plain, *args, **kwargs: self.run(*args, **kwargs))
         wrap(sessions, "_make_callable_from_options", self.callable_for_keras)
         wrap(sessions, "close", self.close)
+        if tf.__version__ >= "2":
+            wrap(sessions, "__init__", self.without_fusions)
 
         def with_place(plain, *args, **kwargs):
             operation = plain(*args, **kwargs)
@@ -528,6 +531,14 @@ class GraphWatcher(object):
         if not any(wrap(home, "_GradientsHelper", self.derive) for home in homes):
             for home in (sys.modules["tensorflow"], loaded("ops.gradients")):
                 wrap(home, "gradients", self.derive)
+
+    def without_fusions(self, plain, session, target="", graph=None, config=None):
+        """With oneDNN, maximum(x, a * x) becomes one operation even if the product is fetched."""
+        own = self.tf.ConfigProto()
+        own.CopyFrom(config or loaded("eager.context").context().config)
+        options = own.graph_options.rewrite_options
+        options.remapping = options.OFF
+        plain(session, target, graph, own)
 
     def derive(self, plain, ys, xs, *args, **kwargs):
         gradients = plain(ys, xs, *args, **kwargs)

@@ -1,6 +1,7 @@
 """What differs between two runs of one program, and must not count against its port."""
 
 import copy
+import shutil
 import subprocess
 import sys
 
@@ -229,3 +230,27 @@ def test_a_statistic_is_compared_as_the_update_left_it(tmp_path):
     old, drifted, wrong = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
     assert compare(old, drifted, 1e-3).is_same
     assert "moving_mean after the update" in compare(old, wrong, 1e-3).lines[1]
+
+
+LEAKY = """
+import tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+x = tf.placeholder(tf.float32, [2])
+loss = (tf.get_variable("w", initializer=1.0) * tf.reduce_sum(tf.maximum(x, 0.25 * x))) ** 2
+step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    session.run(step, {x: [-4.0, 3.0]})
+"""
+
+
+@pytest.mark.slow
+def test_a_recorder_beside_the_program_reads_what_onednn_would_fuse(tmp_path):
+    (tmp_path / "a.py").write_text(LEAKY)
+    shutil.copy(recorder.__file__, tmp_path / "record.py")
+    command = [sys.executable, "record.py", "a.npz", "--", "a.py"]
+    settings = environment() | {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    subprocess.run(command, cwd=tmp_path, env=settings, check=True)
+    (update,) = recorder.load(tmp_path / "a.npz")["updates"]
+    assert update["losses"][0]["value"] == 4.0
+    assert [-1.0, 0.75] in [step["value"].tolist() for step in update["steps"]]
