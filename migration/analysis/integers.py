@@ -52,6 +52,10 @@ def _uses(tree: Tree, target: cst.CSTNode) -> list[cst.CSTNode]:
     return [access.node for assignment in made for access in assignment.references]
 
 
+def looks_like_size(node: cst.BaseExpression) -> bool:
+    return looks_like_integer(node) or bool(_LAYER_SIZE.search(_words(node)))
+
+
 def may_reach_a_shape(tree: Tree, node: cst.CSTNode) -> bool:
     """Tell whether a number is put in a list, passed on, or given the name of a layer's size."""
     match tree.parents[node]:

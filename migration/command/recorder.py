@@ -577,15 +577,19 @@ class GraphWatcher(object):
         if key not in self.plans:
             needed, fed = needed_for(*key), key[1]
             variables = dict((v.op.name, v) for v in graph.get_collection("variables"))
+            # Releases differ in which gradients they summarize.
+            used = needed_for([end for end in ends if not end.type.endswith("Summary")], fed)
             losses, gradients = [], []
             for ys, found in self.derivations:
                 found = [
                     (variables[name], gradient)
                     for name, gradient in found
-                    if name in variables and gradient.op in needed
+                    if name in variables and gradient.op in used
                     if graph.is_fetchable(gradient.op)
                 ]
-                losses += [y for y in ys if found and graph.is_fetchable(y.op)]
+                # Gradients that are fed, as from other processes, come without their loss.
+                if any(gradient.op not in fed for _, gradient in found):
+                    losses += [y for y in ys if graph.is_fetchable(y.op)]
                 gradients += found
             self.plans[key] = gradients and (losses, gradients, self.steps(graph, losses, fed))
             needed |= needed_for([loss.op for loss in losses], fed)
@@ -662,12 +666,17 @@ class GraphWatcher(object):
         raced = [
             v
             for v in session.graph.get_collection("variables")
-            if v.op.type != "VarHandleOp"
+            if v.op.type != "VarHandleOp" or last_name(v.op.name) == "iterations"
             if hasattr(v, "_keras_shape") or last_name(v.op.name) in ("iterations", "global_step")
         ]
         feeds = dict(feed_dict or {})
         for variable, value in self.read(session, raced):
-            feeds[variable.value()] = value
+            if variable.op.type != "VarHandleOp":
+                feeds[variable.value()] = value
+            for user in variable.op.outputs[0].consumers():
+                is_early_read = user.type == "ReadVariableOp" and not user.control_inputs
+                if is_early_read and session.graph.is_feedable(user.outputs[0]):
+                    feeds[user.outputs[0]] = value
         return feeds
 
     def inputs(self, session, losses, feeds):

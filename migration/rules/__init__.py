@@ -170,6 +170,7 @@ RULES: tuple[Rule, ...] = (
     variables.variable_reference,
     variables.variable_type_list,
     variables.variable_type_test,
-    # This sees only the divisions that the others have left.
+    # These see only the divisions, and the files in text mode, that the others have left.
+    files.lines_of_any_bytes,
     tensors.quotient_as_size,
 )

@@ -180,6 +180,22 @@ def lines_in_binary_mode(context: Context, original: cst.Call, updated: cst.Call
     return as_text.with_changes(args=[*cst.ensure_type(as_text, cst.Call).args, newline])
 
 
+@on_node(cst.Call, when=function_named("open"))
+def lines_of_any_bytes(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    mode = argument_of(updated, 1, "mode")
+    if not context.plan.is_python2 or not context.is_builtin(original.func):
+        return updated
+    if mode and code_of(mode).strip("'\"") not in ("r", "rt"):
+        return updated
+    keywords = {code_of(each.keyword) if each.keyword else each.star for each in updated.args}
+    uses = {_is_read_as_text(context, use) for use in _uses_of_result(context, original)}
+    if keywords & {"encoding", "errors", "*", "**"} or uses - {None} != {True}:
+        return updated
+    context.report(original, "changed", "python2", "Python 2 also read lines that are not UTF-8")
+    errors = with_keyword(cst.Arg(cst.SimpleString('"surrogateescape"')), "errors")
+    return updated.with_changes(args=[*updated.args, errors])
+
+
 @on_node(cst.Call, when=method_named("fdopen"), trigger=r"os\.fdopen\(")
 def unbuffered_output(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     rest = [code_of(argument.value).strip("'\"") for argument in updated.args[1:]]

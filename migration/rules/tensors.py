@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from ..analysis.integers import looks_like_float, looks_like_integer, may_reach_a_shape
+from ..analysis.integers import looks_like_float, looks_like_size, may_reach_a_shape
 from ..analysis.tree import call_of, code_of, in_parentheses
 from ..catalog import api
 from ..catalog.api import V0, V2
@@ -65,7 +65,7 @@ def quotient_as_size(
     values = [context.values.of(side) for side in sides]
     if any(value.form in ("tensor", "array") or value.dtype == "float" for value in values):
         return updated
-    is_of_counts = any(map(looks_like_integer, sides)) and not any(map(looks_like_float, sides))
+    is_of_counts = any(map(looks_like_size, sides)) and not any(map(looks_like_float, sides))
     if is_of_counts and may_reach_a_shape(context.tree, original):
         message = "if this is a size, TensorFlow 1 took it as a float; a helper keeps that"
         context.set_up("_take_whole_floats_as_sizes", original, "static-shape", message)

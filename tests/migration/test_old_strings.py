@@ -83,3 +83,11 @@ def test_a_models_own_methods_are_left():
 def test_text_that_is_narrowed_to_ascii_stays_text(errors, kept):
     text = f"import re\nresult = re.sub('!', '', u'café!'.encode('ascii', {errors!r}))\n"
     assert result_of(text, python="2") == kept
+
+
+@pytest.mark.parametrize("mode", ["", ", 'r'", ", 'rb'"])
+def test_words_that_are_not_utf_8_are_read_and_stay_apart(tmp_path, mode):
+    path = tmp_path / "words"
+    path.write_bytes(b"caf\xe9\ncaf\xe8\ncaf\xe9\n")
+    text = f"result = len(set(open({str(path)!r}{mode}).readlines()))\n"
+    assert result_of(text, python="2") == 2

@@ -254,3 +254,25 @@ def test_a_recorder_beside_the_program_reads_what_onednn_would_fuse(tmp_path):
     (update,) = recorder.load(tmp_path / "a.npz")["updates"]
     assert update["losses"][0]["value"] == 4.0
     assert [-1.0, 0.75] in [step["value"].tolist() for step in update["steps"]]
+
+
+HANDED_ON = """
+import tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+x, w = tf.placeholder(tf.float32, []), tf.get_variable("w", initializer=1.0)
+(gradient,) = tf.gradients((w * x) ** 2, w)
+step = tf.train.GradientDescentOptimizer({}).apply_gradients([(gradient, w)])
+summary = tf.summary.scalar("size", {})
+with tf.Session() as session:
+    session.run(w.initializer)
+    session.run([step, summary], {{gradient: 2.0}})
+"""
+
+
+@pytest.mark.slow
+def test_a_fed_gradient_is_an_update_and_a_summarized_one_is_not(tmp_path):
+    cases = {"old": (0.1, 0), "summarized": (0.1, "tf.gradients(w**3, w)[0]"), "wrong": (0.2, 0)}
+    run_programs({n: recording(tmp_path, n, HANDED_ON.format(*case)) for n, case in cases.items()})
+    old, summarized, wrong = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
+    assert compare(old, summarized, 1e-3).is_same
+    assert "w after the update" in compare(old, wrong, 1e-3).lines[1]

@@ -260,6 +260,7 @@ def _read_batch_features(
     randomize_input=True,
     num_epochs=None,
     queue_capacity=10000,
+    feature_queue_capacity=100,
     *,
     reader_num_threads=1,
     name=None,
@@ -277,4 +278,11 @@ def _read_batch_features(
         if randomize_input:
             queue["min_after_dequeue"] = max(queue_capacity - 3 * batch_size, batch_size)
         join = tf.train.shuffle_batch_join if randomize_input else tf.train.batch_join
-        return tf.parse_example(join(reads, batch_size, **queue)[1], features)
+        parsed = tf.parse_example(join(reads, batch_size, **queue)[1], features)
+        parts = tf.nest.flatten(parsed, expand_composites=True)
+        ready = tf.FIFOQueue(feature_queue_capacity, [part.dtype for part in parts])
+        tf.train.add_queue_runner(tf.train.QueueRunner(ready, [ready.enqueue(parts)]))
+        taken = tf.nest.flatten(ready.dequeue())
+        for tensor, part in zip(taken, parts, strict=True):
+            tensor.set_shape(part.shape)
+        return tf.nest.pack_sequence_as(parsed, taken, expand_composites=True)

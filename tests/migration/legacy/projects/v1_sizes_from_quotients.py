@@ -6,8 +6,9 @@ import scipy.signal
 import tensorflow as tf
 
 
-def grouped(x, groups, channels):
-    shape = [1, 1] + [x.get_shape().as_list()[-1] / groups, channels / groups]
+def grouped(x, groups, out_channel):
+    in_channel = x.get_shape().as_list()[-1]
+    shape = [1, 1] + [in_channel / groups, out_channel / groups]
     kernel = tf.get_variable("kernel", shape, initializer=tf.constant_initializer(0.5))
     parts = tf.split(x, groups, 3)
     return tf.concat([tf.nn.conv2d(part, kernel, [1, 1, 1, 1], "SAME") for part in parts], 3)
