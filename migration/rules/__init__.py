@@ -76,6 +76,7 @@ RULES: tuple[Rule, ...] = (
     companions.range_as_tuple,
     companions.resize_filter,
     companions.seaborn_style,
+    companions.vectors_of_a_model,
     companions.warped_image,
     companions.word_vectors,
     data_frames.appended_rows,
