@@ -140,6 +140,10 @@ class Recording(object):
         self.lock = threading.RLock()
         self.process = os.getpid()
 
+    def is_forked(self):
+        """A worker that recorded would end itself, and leave its parent waiting."""
+        return os.getpid() != self.process
+
     def originals(self, kind="before"):
         """Return the original's starting weights, batches or inputs for the next update."""
         number = len(self.updates)
@@ -714,7 +718,7 @@ class GraphWatcher(object):
     def run(self, session, fetches, feed_dict=None, *args, **kwargs):
         recording = self.recording
         plan, drawn = self.plan(session.graph, flattened(fetches), flattened(list(feed_dict or ())))
-        if not plan:
+        if not plan or recording.is_forked():
             # What this run takes from a queue may be fed to the next update.
             if (
                 drawn
@@ -845,9 +849,9 @@ class TapeWatcher(object):
         owners = dict((id(each[1].handle), each) for each in self.living())
         pairs = [(owners.get(id(source)), g) for source, g in zip(sources, gradients)]
         pairs = [(owner, g) for owner, g in pairs if owner and g is not None]
-        if not pairs or not all(hasattr(loss, "numpy") for loss in target):
-            return gradients
         recording = self.recording
+        if not pairs or not all(hasattr(y, "numpy") for y in target) or recording.is_forked():
+            return gradients
         with recording.lock:
             recording.end_update()
             recording.stop_if_full()
@@ -947,7 +951,7 @@ def main():
     except Exception:
         traceback.print_exc()
         error = traceback.format_exc().strip().splitlines()[-1]
-    if os.getpid() == recording.process:
+    if not recording.is_forked():
         with recording.lock:
             recording.end_update()
             recording.finish(error)

@@ -276,3 +276,28 @@ def test_a_fed_gradient_is_an_update_and_a_summarized_one_is_not(tmp_path):
     old, summarized, wrong = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
     assert compare(old, summarized, 1e-3).is_same
     assert "w after the update" in compare(old, wrong, 1e-3).lines[1]
+
+
+WORKER = """
+import multiprocessing, tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+def train(steps):
+    step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.Variable(1.0) ** 2)
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    for _ in range(steps):
+        session.run(step)
+    print("made", steps, flush=True)
+worker = multiprocessing.get_context("fork").Process(target=train, args=[5])
+worker.start()
+worker.join()
+train(1)
+"""
+
+
+@pytest.mark.slow
+def test_a_forked_worker_is_not_stopped(tmp_path):
+    (tmp_path / "a.py").write_text(WORKER)
+    command = [sys.executable, recorder.__file__, "a.npz", "--", "a.py"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "made 5\nmade 1\n"
+    assert len(recorder.load(tmp_path / "a.npz")["updates"]) == 1
