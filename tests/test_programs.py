@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, run_python
-from tests.table import NATIVE
+from tests.table import NATIVE, VARIED
 
 pytestmark = pytest.mark.slow
 
@@ -17,6 +17,12 @@ def accuracies(output):
     return [(n, float(x)) for n, x in re.findall(r"^(.+): test accuracy ([\d.]+)%", output, re.M)]
 
 
+def test_optimizers_of_each_kind_learn_the_digits():
+    results = dict(accuracies(run_python("examples/digits.py", *VARIED)))
+    assert {name for name, value in results.items() if value >= 95} == set(VARIED)
+
+
+@pytest.mark.exhaustive
 def test_every_general_optimizer_learns_the_digits():
     results = dict(accuracies(run_python("examples/digits.py", "--all")))
     assert set(NATIVE) - set(results) == {"ProjectedGD", "ConditionalGradient"}
