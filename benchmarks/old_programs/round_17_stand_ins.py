@@ -49,11 +49,11 @@ def scenes_and_resnet() -> None:
         tf.io.encode_png(RANDOM.randint(0, top, (80, 80, depth)).astype("u1")).numpy()
         for top, depth in ((256, 3), (21, 1))
     )
-    row = {"image/height": [80], "image/width": [80]}
+    row: dict[str, bytes | list[int]] = {"image/height": [80], "image/width": [80]}
     row |= {"image/encoded": image, "label/encoded": label}
     for part, count in (("train", 10), ("val", 2)):
         records(f"dataset/{part}.record", [row] * count)
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for layer, shape in resnet_layers():
         ones, zeros = np.ones(shape[-1]), np.zeros(shape[-1])
         if len(shape) == 1:
@@ -126,7 +126,7 @@ def face_records() -> None:
 def film_dialogues() -> None:
     """Write the archive that would be downloaded, and keep its cache inside the repository."""
     substitute("transformer/dataset.py", {"extract=True": "extract=True, cache_dir='.'"})
-    tables = {
+    tables: dict[str, list[tuple[str, ...]]] = {
         "lines": [(f"L{i}", "u0", "m0", "ANN", text) for i, text in enumerate(sentences(160))],
         "conversations": [("u0", "u1", "m0", f"['L{i}', 'L{i + 1}']") for i in range(0, 160, 2)],
     }
