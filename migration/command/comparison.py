@@ -15,6 +15,7 @@ Update = dict[str, list[Entry]]
 _GRADIENT_FLOOR = 1e-5
 # A unit that rounding switches on or off changes gradients by far more than the rounding itself.
 _SPREADS, _LARGEST_EXCUSE = 3, 0.05
+_LARGEST_DOUBT = 0.5  # up to this distance, a note says whether rounding moves them as far
 _NEARLY_ZERO = 1e-6  # what rounding may leave in a statistic that was exactly zero
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
 
@@ -28,6 +29,7 @@ class Verdict:
     is_same: bool
     lines: tuple[str, ...]
     may_be_rounding: bool = False  # the losses agree, and the gradients nearly do
+    may_be_chaotic: bool = False  # they are too far apart to excuse, yet alike
 
 
 def _largest(values: Any) -> float:
@@ -61,9 +63,10 @@ class _Comparison:
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
         self._blurred: dict[str, np.ndarray] = {}  # where rounding decides a weight's gradient
-        self._carried: dict[str, np.ndarray] = {}  # errors that passed in the update before
+        self._carried: dict[str, list[Any]] = {}  # the values that passed in the update before
         self.counts: dict[str, int] = defaultdict(int)
         self.may_be_rounding = False
+        self.doubted = 0.0  # the distance between gradients that are too far apart to excuse
         self.excused = 0.0  # the largest distance between gradients that is put down to rounding
 
     def _allowed(self, entry: Entry) -> float:
@@ -129,6 +132,8 @@ class _Comparison:
                     spread = _spread(after, index, nudged)
                     found = _difference(what, before, after, allowed + _SPREADS * spread)
                     self.may_be_rounding, self.excused = bool(found), max(self.excused, distance)
+                elif found and distance < _LARGEST_DOUBT:
+                    self.doubted = distance
                 yield found
                 # Adam and its kin scale each value's step to one size, rounding errors included.
                 error = _errors(before["value"], after["value"])
@@ -150,8 +155,8 @@ class _Comparison:
             allowed = self._tolerance * change + _ROUNDING * np.nan_to_num(np.abs(value))
             if not was["trained"]:
                 allowed = allowed if value.any() else _NEARLY_ZERO
-                allowed = allowed + self._carried.get(was["name"], 0)
-                self._carried[was["name"]] = _errors(*(entry["value"] for entry in last))
+                allowed = allowed + _errors(*self._carried.get(was["name"], [0, 0]))
+                self._carried[was["name"]] = [entry["value"] for entry in last]
             for name, is_blurred in self._blurred.items():
                 # An optimizer's slots are named after their weight.
                 if f"/{name}/" in f"/{was['name']}/" and is_blurred.shape == value.shape:
@@ -197,6 +202,19 @@ def _spread(gradient: Entry, index: int, nudged: list[Update]) -> float:
     return max(map(_largest, moves), default=0)
 
 
+def _doubt(distance: float, new: Update, nudged: list[Update]) -> list[str]:
+    """Say so if the port's gradients are nearly as far from its own as from the original's."""
+    own = [(entry, entry) for entry in new["before"]]
+    moved = max((_distance(new, other, own) for other in nudged), default=0)
+    if not 0 < distance < _SPREADS * moved:
+        return []
+    return [
+        f"Note: this may be rounding. The losses agree and the whole gradient differs by "
+        f"{distance:.0%}, but the port's own moves by {moved:.0%} when its weights change by "
+        "0.01%. Verify a shallower model, or one that starts from trained weights."
+    ]
+
+
 def other_input(old: dict[str, Any], new: dict[str, Any], tolerance: float) -> list[str]:
     """Describe the first value that the port's graph was fed otherwise, if there is one."""
     for number, updates in enumerate(zip(old["updates"], new["updates"], strict=False), 1):
@@ -235,8 +253,9 @@ def compare(
     for number, updates in enumerate(zip(old["updates"], new["updates"], strict=False), 1):
         others = [update for each in nudged for update in each["updates"][number - 1 : number]]
         if found := next(filter(None, comparison.differences(*updates, others, number == 1)), None):
-            lines = (*notes, f"Different in update {number}:", *found)
-            return Verdict(False, lines, comparison.may_be_rounding)
+            doubt = _doubt(comparison.doubted, updates[1], others)
+            lines = (*notes, f"Different in update {number}:", *found, *doubt)
+            return Verdict(False, lines, comparison.may_be_rounding, bool(comparison.doubted))
     done, wanted = len(new["updates"]), len(old["updates"])
     if done < wanted or (new["error"] and not old["error"]):
         ending = f"The port stopped after {done} of {wanted} updates: {new['error'] or 'it ended'}"

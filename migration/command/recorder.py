@@ -16,6 +16,7 @@ import collections
 import glob
 import json
 import linecache
+import mmap
 import multiprocessing
 import os
 import pkgutil
@@ -23,11 +24,14 @@ import pydoc
 import random
 import re
 import runpy
+import struct
 import sys
+import tempfile
 import threading
 import time
 import traceback
 import weakref
+import zipfile
 
 if __name__ == "__main__":
     # NumPy's vectorized sorts break ties in another order than its old one.
@@ -42,6 +46,7 @@ BUILTINS = sys.modules.get("__builtin__") or sys.modules["builtins"]
 MAX_STEPS = 5000  # tensors of one forward pass
 MAX_BATCHES = 64  # replayed tensors between two updates
 STEP_SAMPLE = 503  # values of each
+LARGE = 2**20  # bytes, from which an array is kept on the disk
 # Their values are the weights themselves, which an update may overwrite before they are read.
 NOT_A_STEP = re.compile("Var|ReadVariable|Identity|Const|Placeholder|Ref|Switch|Enter")
 # The threads that fill a queue race, and the others draw in ways that a table cannot stand for.
@@ -63,13 +68,31 @@ def wrap(owner, name, around):
 # Recordings
 
 
+def mapped_members(path):
+    """Return an .npz file's large arrays without reading them, which np.load cannot do."""
+    found = {}
+    with open(path, "rb") as file, zipfile.ZipFile(path) as archive:
+        pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        for member in archive.infolist():
+            if member.compress_type == zipfile.ZIP_STORED and member.file_size >= LARGE:
+                # A member's header ends in the lengths of the two fields that follow it.
+                file.seek(member.header_offset + 26)
+                file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+                np.lib.format.read_magic(file)
+                shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+                flat = np.frombuffer(pages, dtype, int(np.prod(shape)), file.tell())
+                found[member.filename[:-4]] = flat.reshape(shape, order="CF"[is_fortran])
+    return found
+
+
 def load(path):
     """Return a recording's description, with each entry's array under "value"."""
     with np.load(path, allow_pickle=False) as arrays:
         index = json.loads(arrays["index"].item())
         if index["format"] != FORMAT:
             raise ValueError("it has format %r, and this is format %d" % (index["format"], FORMAT))
-        values = {key: arrays[key] for key in arrays.files}
+        values = mapped_members(path)
+        values.update((key, arrays[key]) for key in set(arrays.files) - set(values))
     for update in index["updates"]:
         for entries in update.values():
             for entry in entries:
@@ -132,10 +155,12 @@ class Recording(object):
         original = load(start) if start else {"updates": [], "python": PYTHON}
         self.start = original["updates"]
         self.sorts_dicts = original.get("python", [3, 6]) < [3, 6]
-        for each in (each for update in self.start for each in update["before"] if nudge):
-            signs = np.random.RandomState(0).choice([-1, 1], each["value"].shape)
-            each["value"] = (each["value"] * (1 + nudge * signs)).astype(each["value"].dtype)
-        self.updates, self.replaced = [], []
+        self.updates, self.replaced, self.on_disk = [], [], {}
+        for update in self.start if nudge else ():
+            for each in update["before"]:
+                signs = np.random.RandomState(0).choice([-1, 1], each["value"].shape)
+                each["value"] = (each["value"] * (1 + nudge * signs)).astype(each["value"].dtype)
+            self.spilled(update["before"])
         self.read_weights = None  # a function, while the last update's weights can still be read
         self.lock = threading.RLock()
         self.process = os.getpid()
@@ -149,9 +174,27 @@ class Recording(object):
         number = len(self.updates)
         return self.start[number].get(kind, []) if number < len(self.start) else []
 
+    def spilled(self, entries):
+        """Move large arrays to a file: a few updates hold many times a model's own memory."""
+        moved = []
+        with tempfile.TemporaryFile(dir=os.path.dirname(self.path)) as file:
+            for each in (each for each in entries if each["value"].nbytes >= LARGE):
+                last = self.on_disk.get(each["name"])
+                if last is not None and np.array_equal(last, each["value"]):
+                    each["value"] = last
+                else:
+                    moved.append((each, file.tell()))
+                    file.write(each["value"].tobytes())
+            file.flush()
+            pages = moved and mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        for each, start in moved:
+            flat = np.frombuffer(pages, each["value"].dtype, each["value"].size, start)
+            each["value"] = self.on_disk[each["name"]] = flat.reshape(each["value"].shape)
+        return entries
+
     def end_update(self):
         if self.read_weights:
-            self.updates[-1]["after"] = self.read_weights()
+            self.updates[-1]["after"] = self.spilled(self.read_weights())
 
     def stop_if_full(self):
         if len(self.updates) >= self.limit:
@@ -170,7 +213,8 @@ class Recording(object):
                         arrays[key] = value
                     entry["array"] = key
         index = dict(format=FORMAT, updates=self.updates, replaced=self.replaced, error=error)
-        index["tensorflow"] = getattr(sys.modules.get("tensorflow"), "__version__", None)
+        for name in ("tensorflow", "keras"):
+            index[name] = getattr(sys.modules.get(name), "__version__", None)
         index["python"] = PYTHON
         with open(self.path, "wb") as file:
             np.savez(file, index=np.array(json.dumps(index), "U"), **arrays)
@@ -670,8 +714,8 @@ class GraphWatcher(object):
         raced = [
             v
             for v in session.graph.get_collection("variables")
-            if v.op.type != "VarHandleOp" or last_name(v.op.name) == "iterations"
-            if hasattr(v, "_keras_shape") or last_name(v.op.name) in ("iterations", "global_step")
+            if last_name(v.op.name) in ("iterations", "global_step")
+            or (hasattr(v, "_keras_shape") and v.op.type != "VarHandleOp")
         ]
         feeds = dict(feed_dict or {})
         for variable, value in self.read(session, raced):
@@ -731,7 +775,7 @@ class GraphWatcher(object):
         with recording.lock:
             recording.end_update()
             recording.stop_if_full()
-            update = {"before": self.replay(session)}
+            update = {"before": recording.spilled(self.replay(session))}
             wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
             feed_dict = self.without_races(session, feed_dict)
             update["inputs"] = self.inputs(session, losses, feed_dict)
@@ -748,6 +792,8 @@ class GraphWatcher(object):
                 entry(tensor.name, sample(value), place(tensor.op), is_result=is_result)
                 for (tensor, is_result), value in zip(steps, at_steps)
             ]
+            recording.spilled(update["gradients"])
+            del at_gradients, at_steps
             recording.updates.append(update)
             recording.read_weights, self.session = lambda: self.weights(session), session
             recording.end_update()
@@ -856,12 +902,13 @@ class TapeWatcher(object):
             recording.end_update()
             recording.stop_if_full()
             self.trained.update(owner[0] for owner, _ in pairs)
-            update = {"before": self.weights(), "steps": []}
+            update = {"before": recording.spilled(self.weights()), "steps": []}
             update["losses"] = [entry("loss", loss.numpy(), self.lines.now()) for loss in target]
             update["gradients"] = [
                 entry(name, dense(gradient, tuple(variable.shape.as_list())), line)
                 for (name, variable, line), gradient in pairs
             ]
+            recording.spilled(update["gradients"])
             recording.updates.append(update)
             # They are read after the program's own references may have gone.
             self.kept, recording.read_weights = self.living(), self.results

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -146,6 +147,13 @@ def _suggest_options(original: dict[str, Any]) -> None:
             f"other versions, port it again with {' '.join(wanted)}.",
             file=sys.stderr,
         )
+    if re.match(r"1\.|2\.[0-3]\.", keras := original.get("keras") or ""):
+        print(
+            f"The original ran on Keras {printable(keras)}, and the numbers of Keras changed until "
+            f"2.4. Unless the project names that release alone, put keras=={printable(keras)} in "
+            "its requirements.txt, in the place of any other, and port it again.",
+            file=sys.stderr,
+        )
 
 
 def _judge_port(
@@ -153,18 +161,23 @@ def _judge_port(
 ) -> tuple[Verdict, dict[str, Any]]:
     """Run the port, and again from nudged weights while its gradients may differ by rounding."""
     runs: list[dict[str, Any]] = []
-    for nudge in (0, *_NUDGES):
+    nudges = [0.0]
+    while nudges:
+        nudge = nudges.pop(0)
         nudged, folder = [f"--nudge={nudge}", *arguments], work.with_name(f"{work.name}{len(runs)}")
         runs.append(
             _load(_record(options.new, options.new_python, nudged, folder, options.timeout))
         )
         shutil.rmtree(folder, ignore_errors=True)
-        if nudge:  # Only its gradients are read, and a large model's run takes gigabytes.
-            runs[-1] = {"updates": [{"gradients": u["gradients"]} for u in runs[-1]["updates"]]}
+        if nudge:  # Only its gradients are read, and copies let its large file go.
+            updates = [{"gradients": update["gradients"]} for update in runs[-1]["updates"]]
+            runs[-1] = {"updates": deepcopy(updates)}
         elif not runs[0]["updates"]:
             _suggest_options(original)
         verdict = compare(original, runs[0], options.tolerance, runs[1:])
-        if not verdict.may_be_rounding:
+        if not nudge:
+            nudges += _NUDGES if verdict.may_be_rounding else _NUDGES[-1:] * verdict.may_be_chaotic
+        elif not verdict.may_be_rounding and not verdict.may_be_chaotic:
             break
     return verdict, runs[0]
 

@@ -5,6 +5,7 @@ Each ``legacy/verified/NAME.npz`` is the recorder's output for ``NAME.py``, save
 
 import ast
 import copy
+import json
 import os
 import signal
 import subprocess
@@ -127,6 +128,20 @@ def test_a_failure_names_the_options_that_fit_the_original(tmp_path, capsys, nam
     (tmp_path / "train.py").write_text("raise KeyError\n")
     assert verify(VERIFIED / f"{name}.npz", tmp_path, "--", "train.py") == 2
     assert f"port it again with {options}." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("release", "is_named"), [("2.0.8", True), ("2.15.0", False)])
+def test_a_failure_names_the_original_s_early_keras(tmp_path, capsys, release, is_named):
+    (tmp_path / "keras.py").write_text(f"__version__ = {release!r}\n")
+    (tmp_path / "train.py").write_text("import keras\n")
+    command = [sys.executable, recorder.__file__, "a.npz", "--", "train.py"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True)
+    with np.load(VERIFIED / "session.npz") as arrays:
+        index = json.loads(arrays["index"].item())
+        index["keras"] = recorder.load(tmp_path / "a.npz")["keras"]
+        np.savez(tmp_path / "old.npz", **{**arrays, "index": json.dumps(index)})
+    assert verify(tmp_path / "old.npz", tmp_path, "--", "train.py") == 2
+    assert (f"put keras=={release} in" in capsys.readouterr().err) == is_named
 
 
 def is_running(process):

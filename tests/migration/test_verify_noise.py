@@ -4,6 +4,7 @@ import copy
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from tf_optzoo_migration.cli import main
 from tf_optzoo_migration.command import recorder
 from tf_optzoo_migration.command.comparison import compare
 
-from .running import LEGACY, environment, run_programs
+from .running import LEGACY, environment, last_value, run_programs
 
 DRAWS = """
 import os, pickle, random, time, numpy as np
@@ -151,6 +152,41 @@ def test_a_gradient_is_excused_only_by_as_much_as_a_nudge_moves_it():
     assert not compare(old, far, 1e-3, [with_scaled_gradient(old, 2)]).is_same
 
 
+def test_far_gradients_stay_different_with_a_note_if_a_nudge_moves_them_as_far():
+    old = recorder.load(LEGACY / "verified/session.npz")
+    far = with_scaled_gradient(old, 1.2)
+    assert compare(old, far, 1e-3).may_be_chaotic
+    assert not compare(old, with_scaled_gradient(old, 2), 1e-3).may_be_chaotic
+    steady, shaken = (compare(old, far, 1e-3, [with_scaled_gradient(old, f)]) for f in (1.21, 1.5))
+    assert "may be rounding" not in steady.lines[-1]
+    assert "differs by 20%, but the port's own moves by 25%" in shaken.lines[-1]
+    assert not shaken.is_same
+
+
+def test_large_arrays_stay_on_the_disk_and_keep_their_values(tmp_path, monkeypatch):
+    values = np.arange(2.0**18).reshape(512, 512)
+    given = {"rows": values, "columns": values.T, "small": values[:2]}
+    made = recorder.Recording(tmp_path / "a.npz", 1, None, 0, False)
+    tracemalloc.start()
+    for shift in (0, 0, 1):
+        entries = [recorder.entry(name, value + shift, "") for name, value in given.items()]
+        made.updates.append({"before": made.spilled(entries)})
+    assert tracemalloc.get_traced_memory()[0] < values.nbytes / 4
+    monkeypatch.setattr(recorder.os, "_exit", lambda status: None)
+    monkeypatch.setattr(recorder.multiprocessing, "active_children", list)
+    made.finish(None)
+    updates = recorder.load(tmp_path / "a.npz")["updates"]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < values.nbytes / 2
+    assert (tmp_path / "a.npz").stat().st_size < 4.1 * values.nbytes
+    for update, shift in zip(updates, (0, 0, 1), strict=True):
+        for each in update["before"]:
+            np.testing.assert_array_equal(each["value"], given[each["name"]] + shift)
+    np.savez(tmp_path / "b.npz", columns=values.T)
+    np.testing.assert_array_equal(recorder.mapped_members(tmp_path / "b.npz")["columns"], values.T)
+
+
 def test_an_eager_port_s_statistics_are_compared_at_the_batch_of_the_graph_s():
     old = recorder.load(LEGACY / "verified/estimator.npz")
     eager = copy.deepcopy(old)
@@ -230,6 +266,26 @@ def test_a_statistic_is_compared_as_the_update_left_it(tmp_path):
     old, drifted, wrong = (recorder.load(tmp_path / f"{name}.npz") for name in cases)
     assert compare(old, drifted, 1e-3).is_same
     assert "moving_mean after the update" in compare(old, wrong, 1e-3).lines[1]
+
+
+COUNTED = """
+import types, tensorflow.compat.v1 as tf
+from tf_optzoo_migration.command.recorder import GraphWatcher
+tf.disable_v2_behavior()
+step = tf.Variable(4, name="global_step", use_resource={})
+rate, session = tf.cast(step, tf.float32), tf.Session()
+session.run(step.initializer)
+watcher = types.SimpleNamespace(read=lambda _, variables: zip(variables, session.run(variables)))
+feeds = GraphWatcher.without_races(watcher, session, None)
+session.run(step.assign_add(1))
+print(session.run(rate, feeds))
+"""
+
+
+@pytest.mark.slow
+def test_a_schedule_reads_the_count_of_steps_from_before_the_update():
+    outputs = run_programs({kind: COUNTED.format(kind) for kind in (False, True)})
+    assert [last_value(output) for output in outputs.values()] == [4, 4]
 
 
 LEAKY = """
