@@ -19,7 +19,8 @@ _BROKEN_IN_SLIM = re.compile(
     r"tf\.contrib\..*(batch_norm|nets|optimize_loss|learning|training|legacy_(fu|li|re)|metrics"
     r"|tfexample_decoder|(local|global)_variable|recompute_grad|utils)"
 )
-_NEEDS_MENDING = re.compile(r"(import|from) tflearn\b")  # before it can be imported
+_NEEDS_MENDING = re.compile(r"(import|from) (tflearn|imgaug)\b")  # before it can be imported
+_MENDS = re.compile(r"\b_mend_(tflearn|imgaug)\b")
 _BLANK = cst.EmptyLine(indent=False)
 
 
@@ -74,6 +75,16 @@ def past_opening(body: Sequence[cst.BaseStatement]) -> int:
     return _past(body, 0, _OPENING)
 
 
+def _insert_spaced(
+    body: list[cst.BaseStatement], start: int, helpers: Sequence[cst.BaseStatement]
+) -> None:
+    if helpers and start < len(body):
+        lines = list(getattr(body[start], "leading_lines", ()))
+        blanks = sum(not line.comment for line in lines[:2])
+        body[start] = body[start].with_changes(leading_lines=[_BLANK] * (2 - blanks) + lines)
+    body[start:start] = helpers
+
+
 def with_additions(
     module: cst.Module,
     context: Context,
@@ -88,9 +99,9 @@ def with_additions(
     if helpers:
         found = (i for i, line in enumerate(body) if _starts_like(line, _FRAMEWORK_IMPORT))
         start = _past(body, next(found, top), _IMPORT)
-        early = (i for i in range(start) if _starts_like(body[i], _NEEDS_MENDING))
-        start = next(early, start)
+        early = next((i for i in range(start) if _starts_like(body[i], _NEEDS_MENDING)), start)
         is_imported = bool(context.plan.helper_import)
+        start = early if is_imported else start
         if context.effects.helpers and (is_imported or not context.effects.setups):
             # Code above TensorFlow's import may already call a helper that has no need of it.
             names = "|".join(map(context.helper_name, context.effects.helpers))
@@ -98,11 +109,11 @@ def with_additions(
             start = next(users, start)
         if is_imported:
             above = {code_of(line).strip() for line in body[:start]}
-            helpers = [line for line in helpers if code_of(line).strip() not in above]
-        elif start < len(body):
-            lines = list(getattr(body[start], "leading_lines", ()))
-            blanks = sum(not line.comment for line in lines[:2])
-            body[start] = body[start].with_changes(leading_lines=[_BLANK] * (2 - blanks) + lines)
-        body[start:start] = helpers
+            body[start:start] = [line for line in helpers if code_of(line).strip() not in above]
+        else:
+            # The others may need the file's own import of TensorFlow, which can come later.
+            mends = [line for line in helpers if _MENDS.search(code_of(line))]
+            _insert_spaced(body, start, [line for line in helpers if line not in mends])
+            _insert_spaced(body, min(early, start), mends)
     pragma = [cst.EmptyLine(comment=cst.Comment(_PRAGMA))] if context.effects.needs_pragma else []
     return module.with_changes(body=body, header=[*module.header, *pragma])

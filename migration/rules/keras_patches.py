@@ -54,6 +54,9 @@ _MASKED_AS_ZEROS = _Patch(
     r"\bmask_zero *=(?! *False)|\bMasking\(",
     "counted masked steps in a loss's mean",
 )
+_UNMASKED_SOFTMAX = _Patch(
+    "_ignore_masks_in_softmax", r"\bSoftmax\(", "gave a Softmax layer no mask"
+)
 _OF_KERAS_2_3 = (
     _AS_GIVEN,
     _MASKED_AS_ZEROS,
@@ -71,6 +74,7 @@ _OF_KERAS_2_2 = (
         "left samples of weight zero out of the mean",
     ),
     _Patch("_clip_probabilities", _CROSS_ENTROPY, "took a cross-entropy of clipped probabilities"),
+    _Patch("_keep_hinge_labels", r"\b(squared_)?hinge\b", "did not read a label of 0 as -1"),
 )
 _OF_KERAS_2_0 = (
     _Patch(
@@ -80,6 +84,7 @@ _OF_KERAS_2_0 = (
     ),
 )
 _OF_STANDALONE_KERAS = (
+    _UNMASKED_SOFTMAX,
     _Patch(
         "_sum_activity_losses",
         r"activity_regularizer *=(?! *None)|\bActivityRegularization\b",
@@ -138,6 +143,7 @@ _OF_STANDALONE_KERAS = (
 # Each with the last release that needs it.
 _OF_EAGER_KERAS = {
     _AS_GIVEN: (2, 3),
+    _UNMASKED_SOFTMAX: (2, 3),
     _Patch(
         "_accept_other_input_shapes",
         r"\bInput(Layer)?\(|\binput_(shape|dim) *=",
@@ -195,7 +201,7 @@ def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.
         wanted += _OF_KERAS_2_3 if plan.is_past_keras_2_2 else _OF_KERAS_2_2
         wanted += (*_OF_KERAS_2_0 * plan.is_before_keras_2_1_3, *_OF_STANDALONE_KERAS)
     elif not plan.is_native:
-        wanted += (_AS_GIVEN, _MASKED_AS_ZEROS) if context.is_old_code else ()
+        wanted += (_AS_GIVEN, _MASKED_AS_ZEROS, _UNMASKED_SOFTMAX) if context.is_old_code else ()
     elif release := plan.keras_release:
         wanted += (patch for patch, last in _OF_EAGER_KERAS.items() if release <= last)
     for patch in wanted:

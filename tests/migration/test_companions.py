@@ -91,6 +91,14 @@ def test_a_project_is_dated_by_its_own_words(texts, keras):
 
 
 @pytest.mark.parametrize(
+    ("words", "release"),
+    [("keras (1.0.9 or higher)", (2, 2)), ("Keras 2.0+", (2, 2)), ("Keras 2.0.8 or so", (2, 0, 8))],
+)
+def test_a_lower_bound_is_no_exact_release(words, release):
+    assert dating({"README.md": words}).standalone == release
+
+
+@pytest.mark.parametrize(
     ("day", "source", "expected", "absent"),
     [
         ("2018-05-01", "import keras\nkeras.layers.LSTM(2)", "hard_sigmoid", "Keras 3"),

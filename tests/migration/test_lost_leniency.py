@@ -1,5 +1,8 @@
 """What old Keras, NumPy and PyYAML let pass, and their successors refuse."""
 
+import subprocess
+import sys
+
 import pytest
 from tf_optzoo_migration import migrate_source
 
@@ -87,6 +90,21 @@ def test_an_array_of_one_value_serves_as_a_number():
     exec(migrate_source(ONE_VALUE, source_version="1.15").text, names)
     assert names["result"] == ([2, 2], [1.5, 0.75], "a 3.0", 3)
     assert migrate_source(ONE_VALUE, source_version="2").text == ONE_VALUE
+
+
+def test_imgaug_finds_numpy_s_lists_of_types(tmp_path):
+    (tmp_path / "imgaug.py").write_text("import numpy\nprint(len(numpy.sctypes['uint']))\n")
+    ported = migrate_source("from imgaug import *\n").text
+    assert migrate_source(ported).text == ported
+    assert subprocess.check_output([sys.executable, "-c", ported], cwd=tmp_path, text=True) == "4\n"
+
+
+def test_only_the_mend_goes_above_an_early_import_of_imgaug():
+    text = migrate_source(
+        "import imgaug\nimport tensorflow as tf\ntf.scalar_summary('a', 1)\n"
+    ).text
+    parts = "\n_mend_imgaug()", "\nimport imgaug", "\nimport tensorflow", "\ndef _scalar_summary"
+    assert sorted(parts, key=text.index) == list(parts)
 
 
 def test_tflearn_is_mended_before_it_is_imported():

@@ -54,6 +54,13 @@ def _average_over_masked_steps_too():
     losses_utils.apply_valid_mask = weights
 
 
+def _ignore_masks_in_softmax():
+    """Let a Softmax layer pass a mask on, and not take it for the places to leave out."""
+    from tf_keras.layers import Softmax
+
+    Softmax._expects_mask_arg = False  # A mask that is given by hand still counts.
+
+
 def _clip_only_in_minimize():
     """Let clipnorm and clipvalue act in fit and minimize, and not in apply_gradients."""
     from tf_keras.optimizers.legacy import Optimizer

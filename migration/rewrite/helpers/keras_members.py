@@ -121,7 +121,9 @@ def _feed_sparse_matrices():
     @_patch(training_v1, "_convert_scipy_sparse_tensor")
     def convert(plain, value, expected):
         is_kept = scipy.sparse.issparse(value) and backend.is_sparse(expected)
-        return scipy.sparse.csr_matrix(value) if is_kept else plain(value, expected)
+        if not is_kept:
+            return plain(value, expected)
+        return scipy.sparse.csr_matrix(value, dtype=expected.dtype.as_numpy_dtype)
 
     @_patch(tf_utils, "type_spec_from_value")
     def describe(plain, value):

@@ -143,6 +143,13 @@ def _clip_probabilities():
     backend._get_logits = logits_of
 
 
+def _keep_hinge_labels():
+    """Let a hinge loss take a label of 0 as it is, where tf_keras reads it as -1."""
+    from tf_keras.src import losses
+
+    losses._maybe_convert_labels = lambda labels: labels
+
+
 def _keep_moments_by_model():
     """Give each model its own moments, where one optimizer trains a weight in several."""
     from tf_keras.optimizers.legacy import Optimizer
