@@ -17,6 +17,7 @@ _GRADIENT_FLOOR = 1e-5
 _SPREADS, _LARGEST_EXCUSE = 3, 0.05
 _LARGEST_DOUBT = 0.5  # up to this distance, a note says whether rounding moves them as far
 _NEARLY_ZERO = 1e-6  # what rounding may leave in a statistic that was exactly zero
+_MEAN_FLOOR = 1e-5  # and in a mean that should be zero, as a share of the standard deviation
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
 
 
@@ -113,7 +114,8 @@ class _Comparison:
     def _of_gradients(
         self, old: Update, new: Update, nudged: list[Update], pairs: list[tuple[Entry, Entry]]
     ) -> Iterator[list[str]]:
-        floor = _GRADIENT_FLOOR * max(_largest(entry["value"]) for entry in old["gradients"])
+        largest = max(_largest(entry["value"]) for entry in old["gradients"])
+        floor = _GRADIENT_FLOOR * largest
         distance = _distance(old, new, pairs)
         for was, now in pairs:
             olds, news = _gradients(old, was["name"]), _gradients(new, now["name"])
@@ -130,6 +132,10 @@ class _Comparison:
                 found = _difference(what, before, after, allowed)
                 if found and distance < _LARGEST_EXCUSE:
                     spread = _spread(after, index, nudged)
+                    if 0 < _largest(after["value"]) < _SPREADS * spread:
+                        # It is rounding alone, as for a bias before a batch normalization,
+                        # and old kernels left far more of that.
+                        allowed = self._tolerance * largest
                     found = _difference(what, before, after, allowed + _SPREADS * spread)
                     self.may_be_rounding, self.excused = bool(found), max(self.excused, distance)
                 elif found and distance < _LARGEST_DOUBT:
@@ -146,7 +152,12 @@ class _Comparison:
             old, new = (each if each["steps"] else _read_as_a_graph(each) for each in (old, new))
             starts = {name: start for name, start in starts.items() if not is_statistic(name)}
         pairs = paired(old["after"], new["after"])[0]
-        at_once = _moved_by_the_update(old, new)
+        at_once = _moved_by_the_update(old, new, pairs)
+        variances = {
+            entry["name"].replace("moving_variance", "moving_mean"): _largest(entry["value"])
+            for entry in old["after"]
+            if "moving_variance" in entry["name"]
+        }
         for last in sorted(pairs, key=lambda pair: not pair[1]["trained"]):
             was, now = at_once.get(last[0]["name"], last)
             self.counts["weights"] += 1
@@ -155,6 +166,7 @@ class _Comparison:
             allowed = self._tolerance * change + _ROUNDING * np.nan_to_num(np.abs(value))
             if not was["trained"]:
                 allowed = allowed if value.any() else _NEARLY_ZERO
+                allowed = allowed + _MEAN_FLOOR * np.sqrt(variances.get(was["name"], 0))
                 allowed = allowed + _errors(*self._carried.get(was["name"], [0, 0]))
                 self._carried[was["name"]] = [entry["value"] for entry in last]
             for name, is_blurred in self._blurred.items():
@@ -164,13 +176,18 @@ class _Comparison:
             yield _difference(f"{now['name']} after the update", was, now, allowed)
 
 
-def _moved_by_the_update(old: Update, new: Update) -> dict[str, tuple[Entry, Entry]]:
+def _moved_by_the_update(
+    old: Update, new: Update, pairs: list[tuple[Entry, Entry]]
+) -> dict[str, tuple[Entry, Entry]]:
     """Pair the statistics as an update left them, before later runs moved them by other weights."""
     starts = {entry["name"]: entry["value"] for entry in old["before"]}
+    # They keep their partners: only the trained weights show whether layers were renumbered.
+    olds, news = ({entry["name"]: entry for entry in u.get("at_once", [])} for u in (old, new))
+    early = ((olds.get(was["name"]), news.get(now["name"])) for was, now in pairs)
     return {
         was["name"]: (was, now)
-        for was, now in paired(old.get("at_once", []), new.get("at_once", []))[0]
-        if not np.array_equal(was["value"], starts.get(was["name"], []))
+        for was, now in early
+        if was and now and not np.array_equal(was["value"], starts.get(was["name"], []))
     }
 
 

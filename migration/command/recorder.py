@@ -344,6 +344,10 @@ def fix_python_randomness():
         wrap(sys.modules.get("numpy.random." + name), "randbits", lambda plain, count: 0)
 
 
+def is_tensor(item):
+    return any(map(is_tensor, item)) if isinstance(item, tuple) else hasattr(item, "get_shape")
+
+
 class AnySet(type):
     def __instancecheck__(cls, value):
         return isinstance(value, set)
@@ -351,10 +355,12 @@ class AnySet(type):
 
 class SortedSet(AnySet("Set", (set,), {})):  # type: ignore[misc]
     def __iter__(self):
+        items = list(set.__iter__(self))
         try:
-            return iter(sorted(set.__iter__(self)))
+            # To compare two tensors or variables would add an operation to the graph.
+            return iter(items if any(map(is_tensor, items)) else sorted(items))
         except TypeError:
-            return set.__iter__(self)
+            return iter(items)
 
     def __reduce__(self):
         return set, (list(self),)
@@ -867,10 +873,10 @@ class TapeWatcher(object):
             variables = dict(each[:2] for each in self.living())
             # The forward pass after the last update still moves statistics that are compared.
             last = recording.start[-1].get("after", []) if recording.start else []
-            for old, new in paired(recording.originals() or last, self.weights())[0]:
+            olds = [each for each in recording.originals() or last if each["trained"]]
+            for old, new in paired(olds, self.weights(only_trained=True))[0]:
                 name, value = new["name"], new["value"]
-                is_updated = new["trained"] and not np.array_equal(value, starts.get(name))
-                if is_updated and name not in self.own_results:
+                if name not in self.own_results and not np.array_equal(value, starts.get(name)):
                     self.own_results[name] = new
                     variables[name].assign(old["value"].astype(value.dtype))
         return plain(tape)
@@ -882,12 +888,12 @@ class TapeWatcher(object):
         found = [(name, reference(), line) for name, reference, line in self.variables]
         return [each for each in found if each[1] is not None]
 
-    def weights(self):
+    def weights(self, only_trained=False):
         # Keras keeps its metrics and settings in scalars, differently in each version.
         return [
-            entry(name, variable.numpy(), line, trained=name in self.trained)
-            for name, variable, line in self.living()
-            if name in self.trained or len(variable.shape)
+            dict(name=name, value=np.asarray(v.numpy()), place=line, trained=name in self.trained)
+            for name, v, line in self.living()
+            if name in self.trained or (len(v.shape) and not only_trained)
         ]
 
     def derive(self, plain, tape, target, sources, *args, **kwargs):
@@ -919,22 +925,30 @@ class TapeWatcher(object):
 # The program
 
 
-def after_tensorflow_is_imported(action):
+def after_tensorflow_is_imported(action, lines):
     """Leave the import to the program, which may first set the environment."""
     depth, waiting = [], [action]
 
-    def around(plain, name, *args, **kwargs):
-        if not name.startswith(LIBRARIES) or (name in sys.modules and not waiting):
-            return plain(name, *args, **kwargs)
-        depth.append(name)
-        # Some of what a library imports draws random numbers as it loads.
+    def without_draws(plain, name, *args, **kwargs):
+        """Some libraries draw random numbers as they load, and not in each release."""
         states = random.getstate(), np.random.get_state()
-        try:
-            module = plain(name, *args, **kwargs)
-        finally:
-            depth.pop()
+        module = plain(name, *args, **kwargs)
+        path = getattr(module, "__dict__", {}).get("__file__")
+        if name.startswith(LIBRARIES) or (path and not lines.is_own(path)):
             random.setstate(states[0])
             np.random.set_state(states[1])
+        return module
+
+    def around(plain, name, *args, **kwargs):
+        if name in sys.modules and not (waiting and name.startswith(LIBRARIES)):
+            return plain(name, *args, **kwargs)
+        if not name.startswith(LIBRARIES):
+            return without_draws(plain, name, *args, **kwargs)
+        depth.append(name)
+        try:
+            module = without_draws(plain, name, *args, **kwargs)
+        finally:
+            depth.pop()
         tf = sys.modules.get("tensorflow")
         is_half_made = getattr(getattr(tf, "__spec__", None), "_initializing", False)
         if waiting and not depth and hasattr(tf, "__version__") and not is_half_made:
@@ -986,7 +1000,7 @@ def main():
 
     sys.dont_write_bytecode = True
     fix_python_randomness()
-    after_tensorflow_is_imported(watch)
+    after_tensorflow_is_imported(watch, lines)
     fix_order_of_sets(lines)
     if recording.sorts_dicts:
         fix_order_of_dicts(lines)

@@ -357,3 +357,81 @@ def test_a_forked_worker_is_not_stopped(tmp_path):
     command = [sys.executable, recorder.__file__, "a.npz", "--", "a.py"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "made 5\nmade 1\n"
     assert len(recorder.load(tmp_path / "a.npz")["updates"]) == 1
+
+
+def test_statistics_keep_their_layer_when_the_layers_are_renumbered():
+    old = recorder.load(LEGACY / "verified/session.npz")
+    new = copy.deepcopy(old)
+    for made, layers in ((old, ("bn_1", "bn_2")), (new, ("bn", "bn_1"))):
+        update = made["updates"][0]
+        means = [
+            [
+                recorder.entry(f"{layer}/moving_mean", [step * number], "", trained=False)
+                for number, layer in enumerate(layers, 1)
+            ]
+            for step in (0.0, 1.0)
+        ]
+        scales = [recorder.entry(f"{n}/gamma", [1.0], "", trained=True) for n in layers]
+        update["before"] += scales + means[0]
+        update["after"] += scales + means[1]
+        update["at_once"] = copy.deepcopy(means[1])
+    assert compare(old, new, 1e-3).is_same
+    new["updates"][0]["at_once"][1]["value"] *= 2
+    assert "bn_1/moving_mean after" in compare(old, new, 1e-3).lines[1]
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "nudged", "is_same"),
+    [
+        (1e-4, 1e-7, -1e-7, True),
+        (1e-4, 1e-7, 1.01e-7, False),  # small, but steady
+        (1e-4, 0.0, 0.0, False),  # cut off
+        (1e-2, 1e-7, -1e-7, False),
+    ],
+)
+def test_a_gradient_of_rounding_alone_may_have_been_larger(was, now, nudged, is_same):
+    def with_first_gradient(share):
+        made = recorder.load(LEGACY / "verified/session.npz")
+        first, *others = made["updates"][0]["gradients"]
+        largest = max(np.abs(each["value"]).max() for each in others)
+        first["value"] = np.full_like(first["value"], share * largest)
+        return made
+
+    old, new, other = map(with_first_gradient, (was, now, nudged))
+    assert compare(old, new, 1e-3, [other]).is_same == is_same
+
+
+def test_a_set_of_tensors_is_not_sorted():
+    class Tensor:
+        get_shape = None
+
+        def __lt__(self, other):
+            raise ValueError("an operation was added to the graph")
+
+    tensors = {Tensor(), Tensor()}
+    assert set(iter(recorder.SortedSet(tensors))) == tensors
+    assert len(list(recorder.SortedSet((0, each) for each in tensors))) == 2
+
+
+def test_what_a_library_draws_as_it_loads_is_taken_back(tmp_path):
+    draw = "import random, numpy\nprint(random.random(), numpy.random.rand())\n"
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/library.py").write_text(draw)
+    (tmp_path / "own.py").write_text(draw)
+    (tmp_path / "a.py").write_text("import library, own\n" + draw)
+    command = [sys.executable, recorder.__file__, "a.npz", "--", "a.py"]
+    settings = environment(PYTHONPATH="site-packages")
+    run = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
+    library, own, last = run.stdout.splitlines()
+    assert library == own != last
+
+
+@pytest.mark.parametrize(("mean", "is_same"), [(3e-8, True), (1e-4, False)])
+def test_a_mean_of_zero_is_measured_against_its_standard_deviation(mean, is_same):
+    old, new = (recorder.load(LEGACY / "verified/session.npz") for _ in range(2))
+    for made, value in ((old, 7e-7), (new, mean)):
+        made["updates"][0]["after"] += [
+            recorder.entry("bn/moving_mean", [value], "", trained=False),
+            recorder.entry("bn/moving_variance", [4.0], "", trained=False),
+        ]
+    assert compare(old, new, 1e-3).is_same == is_same
