@@ -28,6 +28,7 @@ _KERAS_UNTIL_DAY = {
     (2, 15): date(2023, 11, 28),
 }
 _FIRST_PREVIEW_OF_TENSORFLOW_2 = date(2019, 1, 1)
+_TENSORFLOW_2_2 = date(2020, 5, 6)
 _FIRST_TENSORFLOW = date(2015, 11, 9)  # An earlier commit comes from a clock that was not set.
 
 
@@ -37,6 +38,7 @@ class Dating(NamedTuple):
     standalone: tuple[int, ...] | None = None  # the newest that they name of Keras itself
     is_before_tensorflow_2: bool = False
     is_firm: bool = True  # not if the code was still changed in the time of Keras 3
+    is_before_tensorflow_2_2: bool = False
 
 
 def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
@@ -47,7 +49,7 @@ def _keras_of(package: str, version: tuple[int, int]) -> tuple[int, int]:
 
 def _by_words(texts: Mapping[str, str]) -> Dating | None:
     """Go by the releases that are named, or else by the year of the copyright."""
-    pinned, signed, standalone = [], [], []
+    pinned, signed, standalone, early = [], [], [], []
     for name, text in sorted(texts.items()):
         for pin in _PIN.finditer(text):
             keras = _keras_of(pin[1].lower(), (int(pin[2]), int(pin[3])))
@@ -56,18 +58,19 @@ def _by_words(texts: Mapping[str, str]) -> Dating | None:
             # Only an exact release is reason enough for the numbers from before Keras 2.2.
             exact = max(keras, (2, 2)) if is_bound else (*keras, int(pin[4] or 99))
             standalone += [exact] * (pin[1].lower() == "keras")
+            # In prose, "TensorFlow 2.0" stands for any release of 2.
+            if pin[1].lower() == "tensorflow" and (pin[4] or "=" in pin[0] or pin[3] != "0"):
+                early.append(not is_bound and (int(pin[2]), int(pin[3])) < (2, 2))
         for line in _COPYRIGHT.finditer(text):
             releases = (keras for year, keras in _KERAS_UNTIL_YEAR.items() if line[1] <= year)
             signed.append(Dating(next(releases, KERAS_3), f'"{line[0]}" in {name}'))
     newest = max(pinned or signed, key=lambda found: found.keras, default=None)
-    return newest and newest._replace(standalone=max(standalone, default=None))
+    return newest and newest._replace(
+        standalone=max(standalone, default=None), is_before_tensorflow_2_2=min(early, default=False)
+    )
 
 
-def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating | None:
-    """Go by a project's words, but no later than the releases that its last commit could use."""
-    said = _by_words(texts)
-    if not last_change or last_change < _FIRST_TENSORFLOW:
-        return said
+def _no_later_than(last_change: date, said: Dating | None) -> Dating | None:
     newest = next((keras for keras, day in _KERAS_UNTIL_DAY.items() if last_change < day), None)
     words = f"its last commit, of {last_change}"
     if newest == (2, 2):
@@ -80,3 +83,14 @@ def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating 
     if said and said.keras <= newest:
         return said
     return Dating(newest, words, said.standalone if said else None)
+
+
+def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating | None:
+    """Go by a project's words, but no later than the releases that its last commit could use."""
+    said = _by_words(texts)
+    if not last_change or last_change < _FIRST_TENSORFLOW:
+        return said
+    found = _no_later_than(last_change, said)
+    return found and found._replace(
+        is_before_tensorflow_2_2=found.is_before_tensorflow_2_2 or last_change < _TENSORFLOW_2_2
+    )

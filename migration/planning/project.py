@@ -72,7 +72,8 @@ class Plan:
     has_early_optimizers: bool  # those of Keras 2.10 and before, which tf_keras calls legacy
     keras_release: tuple[int, int] | None  # the newest that it can have run on, if that is known
     is_past_keras_2_2: bool  # its project names a later release of standalone Keras
-    is_before_keras_2_1_3: bool  # or an earlier one than this
+    named_keras: tuple[int, ...] | None  # the release of standalone Keras that it names
+    is_before_tensorflow_2_2: bool  # for certain
     disables_v2: bool
     is_python2: bool
     may_be_python2: bool
@@ -312,7 +313,7 @@ class Project:
         is_unswitched = survey.imports_compat and survey.feeds_default_graph and not self._sets_mode
         has_scripts = path.parent in self._script_folders
         may_be_implicit = python == 2 or (python is None and V2 not in versions)
-        standalone = self._dating and self._dating.standalone
+        standalone = self._dating.standalone if self._dating else None
         return Plan(
             versions=versions,
             is_native=is_native,
@@ -322,7 +323,8 @@ class Project:
             else self._options.keras == "auto",
             keras_release=self._dating.keras if self._dating and self._dating.is_firm else None,
             is_past_keras_2_2=bool(standalone and standalone >= (2, 3)),
-            is_before_keras_2_1_3=bool(standalone and standalone < (2, 1, 3)),
+            named_keras=standalone,
+            is_before_tensorflow_2_2=bool(self._dating and self._dating.is_before_tensorflow_2_2),
             disables_v2=not survey.sets_mode
             and path not in self._eager_files
             and (not is_native or (is_unswitched and versions != {V2})),

@@ -57,17 +57,44 @@ _MASKED_AS_ZEROS = _Patch(
 _UNMASKED_SOFTMAX = _Patch(
     "_ignore_masks_in_softmax", r"\bSoftmax\(", "gave a Softmax layer no mask"
 )
-_OF_KERAS_2_3 = (
-    _AS_GIVEN,
-    _MASKED_AS_ZEROS,
-    _Patch("_normalize_as_keras_2_3", _NORMALIZES, "normalized by the batch also when frozen"),
+_UNMASKED_MOMENTS = _Patch(
+    "_ignore_masks_in_batch_norm", _MASKED_AS_ZEROS.sign, "gave batch normalization no mask"
 )
-_OF_KERAS_2_2 = (
+_HUBER_BY_VALUE = _Patch(
+    "_keep_huber_by_value",
+    r"\bHuber\([^()]*reduction *=",
+    "took no mean over the last axis in a Huber loss",
+)
+_REPEATED_OUTPUTS = _Patch(
+    "_repeat_outputs_when_masked",
+    _MASKED_AS_ZEROS.sign,
+    "repeated a bidirectional layer's output at masked steps",
+)
+_MASKED_LAYERS = {_UNMASKED_MOMENTS: "BatchNormalization", _REPEATED_OUTPUTS: "Bidirectional"}
+_OF_TENSORFLOW_2_1 = (
+    _HUBER_BY_VALUE,
+    _REPEATED_OUTPUTS,
     _Patch(
+        "_choose_accuracy_by_loss",
+        r"""(binary_c|BinaryC)rossentropy(?s:.{0,500}?)["']acc(uracy)?["']""",
+        "chose the kind of accuracy by the loss",
+    ),
+    _Patch("_ignore_clipping", r"[(, ]clip(norm|value)=", "did not clip in fit either"),
+)
+_BY_THE_BATCH = "normalized by the batch also when frozen"
+# Each with the first release that needs it.
+_NORMALIZATIONS = {
+    (0,): _Patch("_normalize_as_keras_2_0", _NORMALIZES, f"{_BY_THE_BATCH}, with a plain variance"),
+    (2, 1, 3): _Patch("_normalize_as_keras_2_1_3", _NORMALIZES, f"debiased, and {_BY_THE_BATCH}"),
+    (2, 1, 4): _Patch(
         "_normalize_as_keras_2_2",
         _NORMALIZES,
-        "debiased the moving statistics, and normalized by the batch also when frozen",
+        f"debiased the moving statistics, and {_BY_THE_BATCH}",
     ),
+    (2, 3): _Patch("_normalize_as_keras_2_3", _NORMALIZES, _BY_THE_BATCH),
+}
+_OF_KERAS_2_3 = (_AS_GIVEN, _MASKED_AS_ZEROS, _HUBER_BY_VALUE)
+_OF_KERAS_2_2 = (
     _Patch(
         "_weigh_losses_as_keras_2_2",
         r"\b(sample|class)_weight(_mode)? *=",
@@ -84,6 +111,7 @@ _OF_KERAS_2_0 = (
     ),
 )
 _OF_STANDALONE_KERAS = (
+    _REPEATED_OUTPUTS,
     _UNMASKED_SOFTMAX,
     _Patch(
         "_sum_activity_losses",
@@ -95,6 +123,11 @@ _OF_STANDALONE_KERAS = (
         "_trust_declared_shapes",
         r"\boutput_shape *=|def compute_output_shape\b",
         "took a layer's word for its output's shape",
+    ),
+    _Patch(
+        "_allow_scalar_outputs",
+        r"\blambda \w+, *(?P<output>\w+) *: *(?P=output)\b *[,)}\]]|\breturn y_pred *$",
+        "took an output that is one number",
     ),
     _Patch("_show_validation_data", r"\bself\.validation_data\b(?! *=)", "gave callbacks this"),
     _Patch("_add_losses_as_they_are", r"(?<!\bself)\.add_loss\(", "took any tensor as a loss"),
@@ -160,6 +193,7 @@ _OF_EAGER_KERAS = {
         "made a column of each array with one axis",
     ): (2, 6),
     _MASKED_AS_ZEROS: (2, 9),
+    _UNMASKED_MOMENTS: (2, 10),
     _Patch(
         "_find_original_optimizers",
         r"""["'](?i:rmsprop|nadam|adamax|adagrad|adadelta)["']""",
@@ -171,8 +205,10 @@ _ANY_SIGN = "(?m)" + "|".join(
     for group in (
         _LOST_MEMBERS,
         _OF_EARLY_KERAS,
+        _NORMALIZATIONS.values(),
         _OF_KERAS_2_0,
         _OF_KERAS_2_2,
+        _OF_TENSORFLOW_2_1,
         _OF_STANDALONE_KERAS,
         _OF_EAGER_KERAS,
     )
@@ -184,6 +220,8 @@ def _is_needless(context: Context, patch: _Patch, found: str) -> bool:
     habits = context.plan.habits
     if patch.helper == "_move_every_row":
         return not habits.uses_lazy_optimizer
+    if patch in _MASKED_LAYERS:
+        return _MASKED_LAYERS[patch] not in context.code
     if patch.helper in ("_find_original_optimizers", "_use_smaller_epsilon"):
         return not context.survey.keras.is_used
     is_own = found.strip(".(") in habits.own_members
@@ -198,19 +236,42 @@ def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.
     code = re.sub(r"(?m)^\s*#.*", lambda comment: "\n" * comment[0].count("\n"), context.code)
     wanted = [*_LOST_MEMBERS, *_OF_EARLY_KERAS * plan.has_early_optimizers]
     if context.is_standalone_keras:
+        named = plan.named_keras or (2, 2)
+        wanted.append(_NORMALIZATIONS[max(first for first in _NORMALIZATIONS if first <= named)])
         wanted += _OF_KERAS_2_3 if plan.is_past_keras_2_2 else _OF_KERAS_2_2
-        wanted += (*_OF_KERAS_2_0 * plan.is_before_keras_2_1_3, *_OF_STANDALONE_KERAS)
+        wanted += (*_OF_KERAS_2_0 * (named < (2, 1, 3)), *_OF_STANDALONE_KERAS)
     elif not plan.is_native:
-        wanted += (_AS_GIVEN, _MASKED_AS_ZEROS, _UNMASKED_SOFTMAX) if context.is_old_code else ()
+        wanted += (*_OF_KERAS_2_3, _UNMASKED_SOFTMAX, _UNMASKED_MOMENTS) * context.is_old_code
     elif release := plan.keras_release:
         wanted += (patch for patch, last in _OF_EAGER_KERAS.items() if release <= last)
+        wanted += _OF_TENSORFLOW_2_1 * plan.is_before_tensorflow_2_2
     for patch in wanted:
         found = re.search(patch.sign, code, re.MULTILINE)
         if found and not _is_needless(context, patch, found[0]):
             line = code.count("\n", 0, found.start()) + 1
             place = next((n for n in tree.all(cst.Name) if tree.start(n).line >= line), original)
-            last = _OF_EAGER_KERAS.get(patch) if plan.is_native else None
+            last = (2, 1) if patch in _OF_TENSORFLOW_2_1 else _OF_EAGER_KERAS.get(patch)
+            last = last if plan.is_native else None
             keras = f"until {last[0]}.{last[1]}, Keras" if last else "old Keras"
             message = f"{keras} {patch.then}; {patch.helper}() makes tf_keras do so"
             context.set_up(patch.helper, place, "old-keras", message)
+    return updated
+
+
+@on_node(
+    cst.Call,
+    when=lambda node: any(each.keyword and each.keyword.value == "reduction" for each in node.args),
+    trigger=_HUBER_BY_VALUE.sign,
+)
+def huber_of_unknown_release(
+    context: Context, original: cst.Call, updated: cst.Call
+) -> cst.CSTNode:
+    plan, called = context.plan, context.bindings.references.get(original.func)
+    may_be_early = plan.keras_release == (2, 3) and not plan.is_before_tensorflow_2_2
+    if plan.is_native and may_be_early and called and called.name.endswith("keras.losses.Huber"):
+        message = (
+            "until TensorFlow 2.1, Huber took no mean over the last axis; if it ran on 2.0 or 2.1, "
+            "pin that release in requirements.txt and port it again"
+        )
+        context.report(original, "check", "numbers-changed", message)
     return updated

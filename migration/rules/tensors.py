@@ -178,6 +178,49 @@ def tensor_equality(
     return updated
 
 
+def _whose_type(node: cst.BaseExpression) -> cst.BaseExpression | None:
+    if isinstance(node, cst.Call) and function_named("type")(node) and len(node.args) == 1:
+        return node.args[0].value
+    return (
+        node.value if isinstance(node, cst.Attribute) and node.attr.value == "__class__" else None
+    )
+
+
+def _listed(node: cst.BaseExpression) -> list[cst.BaseExpression]:
+    is_several = isinstance(node, cst.List | cst.Tuple | cst.Set)
+    return [each.value for each in node.elements] if is_several else [node]  # type: ignore[attr-defined]
+
+
+@on_node(
+    cst.Comparison,
+    when=lambda node: len(node.comparisons) == 1 and _whose_type(node.left) is not None,
+    trigger=r"\b(type\(|__class__).*\b(Tensor|Variable)\b",
+)
+def exact_type(context: Context, original: cst.Comparison, updated: cst.Comparison) -> cst.CSTNode:
+    """A graph's tensors and variables now belong to subclasses, so such a test is never true."""
+    found = map(context.bindings.references.get, _listed(original.comparisons[0].comparator))
+    names = [each and api.public_name(each.name) for each in found]
+    # In eager code the test has always been false for a variable, and for a tensor with a value.
+    moved = {"tf.Tensor"} if context.plan.is_native else {"tf.Tensor", "tf.Variable"}
+    value, test = _whose_type(updated.left), updated.comparisons[0]
+    if moved.isdisjoint(names) or not value:
+        return updated
+    message = "a graph's tensors and variables now belong to subclasses"
+    if not moved.issuperset(names):
+        context.report(original, "check", "renamed", f"{message}; test them with isinstance")
+        return updated
+    kinds = _listed(test.comparator)
+    either = kinds[0] if len(kinds) == 1 else cst.Tuple([cst.Element(each) for each in kinds])
+    if context.plan.is_native:
+        result: cst.BaseExpression = call_of(context.tf("is_symbolic_tensor"), value)
+    else:
+        result = call_of(cst.Name("isinstance"), value, either)
+    if isinstance(test.operator, cst.IsNot | cst.NotEqual | cst.NotIn):
+        result = cst.UnaryOperation(cst.Not(), result)
+    context.report(original, "changed", "renamed", message)
+    return result.with_changes(lpar=updated.lpar, rpar=updated.rpar)
+
+
 @on_node(cst.Call, when=function_named("getattr"))
 def name_in_string(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     owner = context.bindings.references.get(original.args[0].value) if original.args else None

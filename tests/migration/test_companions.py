@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from datetime import date
 
 import pytest
 from tf_optzoo_migration import migrate_source
@@ -96,6 +97,21 @@ def test_a_project_is_dated_by_its_own_words(texts, keras):
 )
 def test_a_lower_bound_is_no_exact_release(words, release):
     assert dating({"README.md": words}).standalone == release
+
+
+@pytest.mark.parametrize(
+    ("words", "day", "is_early"),
+    [
+        ("tensorflow-gpu==2.0.1", date(2021, 1, 1), True),
+        ("TensorFlow 2.1", None, True),
+        ("TensorFlow 2.0", date(2020, 5, 5), True),
+        ("TensorFlow 2.0", date(2020, 5, 6), False),
+        ("tensorflow>=2.0.0", None, False),
+        ("TensorFlow 2.1.0 or TensorFlow 2.3.0", None, False),
+    ],
+)
+def test_only_a_release_or_a_date_shows_tensorflow_2_0_or_2_1(words, day, is_early):
+    assert dating({"README.md": words}, day).is_before_tensorflow_2_2 == is_early
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from tf_optzoo_migration import migrate_source
+from tf_optzoo_migration.cli import main
 
 LAYER = """from keras.layers import Layer
 class Shift(Layer):
@@ -157,3 +158,31 @@ def test_any_model_may_be_renamed_and_a_queue_no_longer_polls():
     ported = migrate_source(text, source_version="1.15").text
     assert "\n_allow_setting_weights_and_names()\n" in ported
     assert ported.endswith("GeneratorEnqueuer(batches())\n")
+
+
+@pytest.mark.parametrize(
+    ("pin", "words"),
+    [(">=2.0", "check [numbers-changed]"), ("==2.1.0", "_keep_huber_by_value"), ("==2.4.0", "")],
+)
+def test_a_summed_huber_loss_depends_on_the_release(tmp_path, capsys, pin, words):
+    (tmp_path / "requirements.txt").write_text(f"tensorflow{pin}\n")
+    (tmp_path / "a.py").write_text(
+        "import tensorflow as tf\ntf.keras.losses.Huber(reduction='sum')\n"
+    )
+    assert main([str(tmp_path), "--write"]) == 0
+    found = [line for line in capsys.readouterr().out.splitlines() if "no mean" in line]
+    assert [words in line for line in found] == [True] * bool(words)
+
+
+def test_eager_code_asks_for_a_graph_s_tensor_by_a_function():
+    text = (
+        "import tensorflow as tf\ntf.GradientTape()\ntype(a) != tf.Tensor, type(a) is tf.Variable\n"
+    )
+    assert "not tf.is_symbolic_tensor(a), type(a) is tf.Variable" in migrate_source(text).text
+
+
+def test_a_test_of_mixed_types_is_reported():
+    text = "import tensorflow as tf\ntf.Session()\ntype(a) in (int, tf.Tensor)\n"
+    ported = migrate_source(text)
+    assert "type(a) in (int, tf.Tensor)" in ported.text
+    assert [each.level for each in ported.findings if "isinstance" in each.message] == ["check"]

@@ -1,4 +1,4 @@
-"""Make ``tf_keras`` do what ``tf.keras`` did until 2.9. Each is called on import."""
+"""Make ``tf_keras`` do what ``tf.keras`` did until 2.10. Each is called on import."""
 
 import tensorflow as tf
 
@@ -59,6 +59,60 @@ def _ignore_masks_in_softmax():
     from tf_keras.layers import Softmax
 
     Softmax._expects_mask_arg = False  # A mask that is given by hand still counts.
+
+
+def _ignore_masks_in_batch_norm():
+    """Count masked steps in a batch normalization's mean and variance."""
+    from tf_keras.src.layers.normalization.batch_normalization import BatchNormalizationBase
+
+    BatchNormalizationBase._expects_mask_arg = False
+
+
+def _repeat_outputs_when_masked():
+    """Let a bidirectional layer repeat its last output at a masked step, and not give zeros."""
+    from tf_keras.layers import Bidirectional
+
+    @_patch(Bidirectional, "__init__")
+    def start(plain, self, *args, **kwargs):
+        plain(self, *args, **kwargs)
+        is_standalone = not tf.compat.v1.executing_eagerly_outside_functions()
+        for layer in (self.forward_layer, self.backward_layer):
+            # TensorFlow 2.0 and 2.1 did so only in the layers that cuDNN could run.
+            if is_standalone or getattr(layer, "_could_use_gpu_kernel", False):
+                layer.zero_output_for_mask = False
+
+
+def _choose_accuracy_by_loss():
+    """Let "accuracy" be binary beside a binary cross-entropy, however many outputs there are."""
+    from tf_keras import Model, losses
+
+    @_patch(Model, "compile")
+    def compile(plain, model, *args, **kwargs):
+        plain(model, *args, **kwargs)
+        is_named = model.loss in ("binary_crossentropy", losses.binary_crossentropy)
+        if is_named or isinstance(model.loss, losses.BinaryCrossentropy):
+
+            @_patch(model.compiled_metrics, "_get_metric_object")
+            def by_one_column(choose, metric, targets, outputs):
+                return choose(metric, targets, outputs[..., :1])
+
+
+def _keep_huber_by_value():
+    """Let a Huber loss reduce one loss for each value, and not their mean over the last axis."""
+    from tf_keras.src import losses
+
+    @_patch(losses, "huber")
+    def huber(plain, y_true, y_pred, delta=1.0):
+        return plain(tf.expand_dims(y_true, -1), tf.expand_dims(y_pred, -1), delta)
+
+
+def _ignore_clipping():
+    """Let an optimizer's clipnorm and clipvalue do nothing, as in TensorFlow 2.0 and 2.1."""
+    from tf_keras.optimizers.legacy import Optimizer
+
+    @_patch(Optimizer, "__init__")
+    def start(plain, self, *args, clipnorm=None, clipvalue=None, **kwargs):
+        plain(self, *args, **kwargs)
 
 
 def _clip_only_in_minimize():

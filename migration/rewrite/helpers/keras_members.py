@@ -78,6 +78,17 @@ def _trust_declared_shapes():
         return plain(self, inputs, outputs, *args, **kwargs)
 
 
+def _allow_scalar_outputs():
+    """Let a model give one number for the whole batch, as one that computes its own loss may."""
+    from tf_keras.src.utils import losses_utils
+
+    @_patch(losses_utils, "squeeze_or_expand_dimensions")
+    def aligned(plain, y_pred, y_true=None, sample_weight=None):
+        if y_pred.shape.rank == 0 and y_true is not None and sample_weight is None:
+            return y_pred, y_true
+        return plain(y_pred, y_true, sample_weight)
+
+
 def _given_tuples(method):
     """Give a layer's method its shapes as tuples of integers, as standalone Keras did."""
     import functools

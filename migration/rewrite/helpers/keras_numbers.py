@@ -19,11 +19,32 @@ def _patch(owner, name):
     return replace
 
 
-def _normalize_as_standalone_keras(averaged):
-    """Let a frozen batch normalization use its batch, and update its statistics by a function."""
+def _moving_average(average, value, momentum):
+    """Return the update that moves an average towards a value."""
     from tf_keras import backend
+
+    return backend.update_sub(average, (average - value) * (1 - momentum))
+
+
+def _debiased_moving_average(average, value, momentum):
+    """Return the update of an average in which the starting value has no weight."""
+    from tf_keras import backend
+
+    with tf.init_scope():
+        biased, count = backend.zeros(average.shape, average.dtype), backend.zeros(())
+    biased = backend.update(biased, momentum * biased + (1 - momentum) * value)
+    share = 1 - momentum ** backend.update_add(count, 1)
+    return backend.update(average, biased / tf.cast(share, biased.dtype))
+
+
+def _normalize_as_standalone_keras(averaged, is_fused=True, corrects_variance=True):
+    """Let a frozen batch normalization use its batch, and update its statistics by a function."""
+    from tf_keras.src import backend
     from tf_keras.src.engine.base_layer_v1 import Layer
     from tf_keras.src.layers.normalization.batch_normalization import BatchNormalizationBase
+
+    unfused = backend._broadcast_normalize_batch_in_training
+    normalize = backend.normalize_batch_in_training if is_fused else unfused
 
     @_patch(BatchNormalizationBase, "call")
     def call(plain, self, inputs, training=None, mask=None):
@@ -32,14 +53,11 @@ def _normalize_as_standalone_keras(averaged):
         axes = [axis for axis in range(len(inputs.shape)) if axis not in self.axis]
         gamma = self.gamma if self.scale else tf.ones_like(self.moving_mean)
         beta = self.beta if self.center else tf.zeros_like(self.moving_mean)
-        normalized, mean, variance = backend.normalize_batch_in_training(
-            inputs, gamma, beta, axes, self.epsilon
-        )
-        size = tf.cast(tf.size(inputs) // tf.size(mean), inputs.dtype)
-        pairs = (
-            (self.moving_mean, mean),
-            (self.moving_variance, variance * size / (size - 1 - self.epsilon)),
-        )
+        normalized, mean, variance = normalize(inputs, gamma, beta, axes, self.epsilon)
+        if corrects_variance:
+            size = tf.cast(tf.size(inputs) // tf.size(mean), inputs.dtype)
+            variance = variance * size / (size - 1 - self.epsilon)
+        pairs = (self.moving_mean, mean), (self.moving_variance, variance)
         self.add_update([averaged(*pair, self.momentum) for pair in pairs])
         return backend.in_train_phase(normalized, lambda: plain(self, inputs, False), training)
 
@@ -47,28 +65,24 @@ def _normalize_as_standalone_keras(averaged):
     Layer._set_trainable_state = lambda self, state: None
 
 
+def _normalize_as_keras_2_0():
+    """Let a frozen batch normalization use its batch, and average the batches' plain variance."""
+    _normalize_as_standalone_keras(_moving_average, is_fused=False, corrects_variance=False)
+
+
+def _normalize_as_keras_2_1_3():
+    """Let a frozen batch normalization use its batch, and debias its uncorrected statistics."""
+    _normalize_as_standalone_keras(_debiased_moving_average, corrects_variance=False)
+
+
 def _normalize_as_keras_2_2():
     """Let a frozen batch normalization use its batch, and debias the moving statistics."""
-    from tf_keras import backend
-
-    def averaged(average, value, momentum):
-        with tf.init_scope():
-            biased, count = backend.zeros(average.shape, average.dtype), backend.zeros(())
-        biased = backend.update(biased, momentum * biased + (1 - momentum) * value)
-        share = 1 - momentum ** backend.update_add(count, 1)
-        return backend.update(average, biased / tf.cast(share, biased.dtype))
-
-    _normalize_as_standalone_keras(averaged)
+    _normalize_as_standalone_keras(_debiased_moving_average)
 
 
 def _normalize_as_keras_2_3():
     """Let a frozen batch normalization use its batch."""
-    from tf_keras import backend
-
-    def averaged(average, value, momentum):
-        return backend.update_sub(average, (average - value) * (1 - momentum))
-
-    _normalize_as_standalone_keras(averaged)
+    _normalize_as_standalone_keras(_moving_average)
 
 
 def _weigh_losses_as_keras_2_2():
