@@ -890,6 +890,7 @@ class TapeWatcher(object):
 
     def weights(self, only_trained=False):
         # Keras keeps its metrics and settings in scalars, differently in each version.
+        # numpy() has already copied each value, and entry() would copy it again.
         return [
             dict(name=name, value=np.asarray(v.numpy()), place=line, trained=name in self.trained)
             for name, v, line in self.living()

@@ -71,7 +71,6 @@ class Plan:
     keras2_reason: str | None  # why the project runs on tf_keras, if it does
     has_early_optimizers: bool  # those of Keras 2.10 and before, which tf_keras calls legacy
     keras_release: tuple[int, int] | None  # the newest that it can have run on, if that is known
-    is_past_keras_2_2: bool  # its project names a later release of standalone Keras
     named_keras: tuple[int, ...] | None  # the release of standalone Keras that it names
     is_before_tensorflow_2_2: bool  # for certain
     disables_v2: bool
@@ -88,6 +87,10 @@ class Plan:
     @property
     def uses_legacy_keras(self) -> bool:
         return self.keras2_reason is not None
+
+    @property
+    def is_past_keras_2_2(self) -> bool:
+        return bool(self.named_keras and self.named_keras >= (2, 3))
 
 
 def describe(versions: Versions) -> str:
@@ -313,7 +316,6 @@ class Project:
         is_unswitched = survey.imports_compat and survey.feeds_default_graph and not self._sets_mode
         has_scripts = path.parent in self._script_folders
         may_be_implicit = python == 2 or (python is None and V2 not in versions)
-        standalone = self._dating.standalone if self._dating else None
         return Plan(
             versions=versions,
             is_native=is_native,
@@ -322,8 +324,7 @@ class Project:
             if self._dating
             else self._options.keras == "auto",
             keras_release=self._dating.keras if self._dating and self._dating.is_firm else None,
-            is_past_keras_2_2=bool(standalone and standalone >= (2, 3)),
-            named_keras=standalone,
+            named_keras=self._dating.standalone if self._dating else None,
             is_before_tensorflow_2_2=bool(self._dating and self._dating.is_before_tensorflow_2_2),
             disables_v2=not survey.sets_mode
             and path not in self._eager_files

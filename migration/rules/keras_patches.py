@@ -45,6 +45,7 @@ _OF_EARLY_KERAS = (
     ),
 )
 _NORMALIZES = r"\bBatchNormalization\b|keras\.applications\b"
+_CLIPS = r"[(, ]clip(norm|value)="
 _CROSS_ENTROPY = r"[cC]rossentropy\b"
 _AS_GIVEN = _Patch(
     "_take_outputs_as_given", _CROSS_ENTROPY, "did not look behind every activation for logits"
@@ -79,7 +80,7 @@ _OF_TENSORFLOW_2_1 = (
         r"""(binary_c|BinaryC)rossentropy(?s:.{0,500}?)["']acc(uracy)?["']""",
         "chose the kind of accuracy by the loss",
     ),
-    _Patch("_ignore_clipping", r"[(, ]clip(norm|value)=", "did not clip in fit either"),
+    _Patch("_ignore_clipping", _CLIPS, "did not clip in fit either"),
 )
 _BY_THE_BATCH = "normalized by the batch also when frozen"
 # Each with the first release that needs it.
@@ -182,11 +183,7 @@ _OF_EAGER_KERAS = {
         r"\bInput(Layer)?\(|\binput_(shape|dim) *=",
         "took inputs of other shapes than it was told",
     ): (2, 3),
-    _Patch(
-        "_clip_only_in_minimize",
-        r"[(, ]clip(norm|value)=",
-        "did not clip in apply_gradients",
-    ): (2, 3),
+    _Patch("_clip_only_in_minimize", _CLIPS, "did not clip in apply_gradients"): (2, 3),
     _Patch(
         "_give_vectors_a_last_axis",
         r"\.(fit|fit_generator|train_on_batch)\(",
@@ -200,6 +197,7 @@ _OF_EAGER_KERAS = {
         "had other optimizers under these names",
     ): (2, 10),
 }
+_LAST_RELEASES = _OF_EAGER_KERAS | dict.fromkeys(_OF_TENSORFLOW_2_1, (2, 1))
 _ANY_SIGN = "(?m)" + "|".join(
     patch.sign
     for group in (
@@ -250,8 +248,7 @@ def patches(context: Context, original: cst.Module, updated: cst.Module) -> cst.
         if found and not _is_needless(context, patch, found[0]):
             line = code.count("\n", 0, found.start()) + 1
             place = next((n for n in tree.all(cst.Name) if tree.start(n).line >= line), original)
-            last = (2, 1) if patch in _OF_TENSORFLOW_2_1 else _OF_EAGER_KERAS.get(patch)
-            last = last if plan.is_native else None
+            last = _LAST_RELEASES.get(patch) if plan.is_native else None
             keras = f"until {last[0]}.{last[1]}, Keras" if last else "old Keras"
             message = f"{keras} {patch.then}; {patch.helper}() makes tf_keras do so"
             context.set_up(patch.helper, place, "old-keras", message)
