@@ -1,6 +1,6 @@
 """Runs each case in which Keras' built-in optimizers go wrong, and prints the table of results.
 
-python benchmarks/keras_faults.py
+python -m benchmarks.keras_faults
 """
 
 import functools

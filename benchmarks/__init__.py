@@ -1,0 +1,1 @@
+"""Benchmarks by subject. docs/results.md has their commands and their figures."""

@@ -1,0 +1,1 @@
+"""What low-precision optimizer state saves, and what it costs."""

@@ -1,0 +1,1 @@
+"""One run of `recipe` against a tuned AdamW, and the search for its constants."""

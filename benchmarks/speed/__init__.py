@@ -1,0 +1,1 @@
+"""The time and peak memory of an update, beside other libraries'."""

@@ -1,0 +1,1 @@
+"""The steps and seconds that reach a tuned AdamW's loss."""
