@@ -33,9 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         if _asks_to_verify(arguments):
-            from .command import verify  # NumPy is slow to import
+            from .verify import command  # NumPy is slow to import
 
-            return verify.main(arguments[1:])
+            return command.main(arguments[1:])
         return _run(argument_parser().parse_args(arguments))
     except KeyboardInterrupt:
         print("interrupted; each file is either ported or as it was", file=sys.stderr)

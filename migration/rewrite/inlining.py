@@ -1,4 +1,4 @@
-"""Take the source of helpers out of ``helpers/``, to write it into a ported file."""
+"""Take the source of helpers out of ``runtime/``, to write it into a ported file."""
 
 import ast
 import re
@@ -31,7 +31,7 @@ def _imports(definition: ast.AST) -> Iterator[str]:
 def helpers() -> dict[str, Helper]:
     """Return every helper by its name, which starts with an underscore."""
     found = {}
-    for path in sorted((Path(__file__).parent / "helpers").glob("*.py")):
+    for path in sorted((Path(__file__).parents[1] / "runtime").rglob("*.py")):
         text = path.read_text(encoding="utf-8")
         tensorflow = api.COMPAT if "import tensorflow.compat.v1 as tf" in text else "tf"
         for node in ast.parse(text).body:

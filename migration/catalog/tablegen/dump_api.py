@@ -123,7 +123,7 @@ if __name__ == "__main__":
     import tensorflow as tf
 
     if not hasattr(tf, "Session"):
-        helper = os.path.join(os.path.dirname(__file__), "../../rewrite/helpers/estimators.py")
+        helper = os.path.join(os.path.dirname(__file__), "../../runtime/tf1/estimators.py")
         runpy.run_path(helper)["_restore_estimators"]()
     walker = Walker()
     walker.walk("tf", tf, 3 if hasattr(tf, "Session") else 5)

@@ -1,0 +1,1 @@
+"""Rules for Keras 1 and 2, and for TensorFlow Addons."""

@@ -1,0 +1,1 @@
+"""Rules for the other libraries that old training scripts use."""

@@ -1,0 +1,1 @@
+"""Rules for TensorFlow 0.x and 1.x."""

@@ -1,0 +1,1 @@
+"""``tf.contrib.seq2seq``, and the ``tf.nn.seq2seq`` that came before it."""

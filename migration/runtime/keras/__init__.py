@@ -1,0 +1,1 @@
+"""Standalone Keras, early ``tf.keras`` and TensorFlow Addons."""

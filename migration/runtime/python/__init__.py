@@ -1,0 +1,1 @@
+"""Python 2, the standard library, and the names that objects report."""

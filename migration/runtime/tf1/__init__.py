@@ -1,0 +1,1 @@
+"""What TensorFlow 1.x had, and ``compat.v1`` lacks."""

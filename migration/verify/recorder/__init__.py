@@ -1,0 +1,15 @@
+"""Record the first updates of a TensorFlow program, for `optzoo-migrate verify`.
+
+    python recorder.py OUT.npz [--updates 3] [--start OLD.npz] -- train.py --epochs 1
+
+Run it in the project's top folder. It needs only NumPy, and runs on Python 2.7 and 3, with
+TensorFlow 0.12 or later. The recording holds arrays, and one JSON text that describes them.
+"""
+
+# These modules travel to old machines as one script, so they keep to what Python 2.7 can parse.
+
+import os
+
+if __name__ == "__main__":
+    # NumPy's vectorized sorts break ties in another order than its old one.
+    os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V3 X86_V4 AVX2 AVX512F AVX512_SKX")
