@@ -1,9 +1,16 @@
-"""Port repositories that the tool has not met, train each, verify it, and print a row for each.
+"""Port the repositories of first_try.json, train each, verify it, and print a row for each.
 
-Usage: python benchmarks/old_programs/first_try.py CHECKOUTS ENVIRONMENTS WORK [NAME ...]
+Usage: python -m benchmarks.migration.first_try CHECKOUTS ENVIRONMENTS WORK [NAME ...]
 
-A NAME is the number of a round, or a part of a repository's name. The output of each step is kept
-under WORK.
+A NAME is a part of a repository's name, or the number of the round of ten in which it was first
+tried. CHECKOUTS holds a Git clone of each at its commit, in a folder named OWNER+NAME. The output
+of each step is kept under WORK.
+
+ENVIRONMENTS holds the virtual environments that the cases name, each with the case's
+`old_versions` and the packages that its repositories import. `v14py2` has TensorFlow 1.4 on
+Python 2.7, and `v115` has Keras 2.2.4. Gym is 0.17.3, or 0.15.3 on Python 2. The ports run in
+`new`: TensorFlow 2.22.1 on Python 3.11, tf_keras, tf_slim, tensorflow-estimator 2.15, Gym 0.17.3
+and the latest release of every other package. NLTK also needs its Punkt model.
 """
 
 import argparse
@@ -18,7 +25,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tf_optzoo_migration.command import recorder
+from tf_optzoo_migration.verify.script import recorder_script
+
+from .synthetic_data import write_data
 
 HERE = Path(__file__).parent.absolute()
 SETTINGS = {"MPLBACKEND": "agg", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
@@ -32,8 +41,16 @@ class Case:
     commit: str
     environment: str
     command: str
-    data: str = ""  # a function of stand_ins.py
+    old_versions: str  # of TensorFlow, and of Keras and Python where they matter
+    first_try: dict[str, str]  # the result, a failure's cause, and whether the port reported it
+    latest: dict[str, str]  # the result and its cause when the case was last run
+    data: str = ""  # a function in synthetic_data/
     folder: str = "."
+    note: str = ""
+
+
+def read_cases() -> list[Case]:
+    return [Case(**each) for each in json.loads((HERE / "first_try.json").read_bytes())]
 
 
 def run(command: list, folder: Path, log: Path, seconds: float) -> int | None:
@@ -75,10 +92,11 @@ def prepare(case: Case, checkout: Path, python: Path, old: Path) -> str:
     shutil.rmtree(old.parent, ignore_errors=True)
     shutil.copytree(checkout, old)
     if case.data:
-        maker = [sys.executable, str(HERE / "stand_ins.py"), case.data]
-        subprocess.run(maker, cwd=old / case.folder, check=True)
+        write_data(case.data, old / case.folder)
+    recorder = old.with_name("recorder.py")
+    recorder.write_text(recorder_script(), encoding="utf-8")
     copy, log = shutil.copytree(old, old.with_name("scratch")), old.with_name("record.log")
-    record = [python, recorder.__file__, old.with_suffix(".npz"), "--directory", case.folder]
+    record = [python, recorder, old.with_suffix(".npz"), "--directory", case.folder]
     status = run([*record, "--", *shlex.split(case.command)], copy, log, PATIENCE)
     shutil.rmtree(copy)
     # What fails only under the recorder counts against the tool.
@@ -110,7 +128,7 @@ def main() -> None:
         parser.add_argument(folder, type=lambda text: Path(text).absolute())
     parser.add_argument("names", nargs="*", help="rounds, or parts of the repositories' names")
     options = parser.parse_args()
-    for case in (Case(**each) for each in json.loads((HERE / "first_try.json").read_bytes())):
+    for case in read_cases():
         if not options.names or any(
             int(name) == case.round if name.isdigit() else name in case.repository
             for name in options.names

@@ -1,10 +1,17 @@
-"""Port public repositories, train each before and after, and print the table of the results.
+"""Port the 36 repositories that the tool was developed on, and train each before and after.
 
-Usage: python benchmarks/repositories.py CHECKOUTS ENVIRONMENTS WORK [NAME ...]
+Usage: python -m benchmarks.migration.development CHECKOUTS ENVIRONMENTS WORK [NAME ...]
 
-CHECKOUTS holds each repository at its commit, in a folder named OWNER+NAME. ENVIRONMENTS holds the
-old virtual environments that ``ENVIRONMENTS`` names. Only Python files are used, in copies under
-WORK, where the originals' results are kept for the next run.
+CHECKOUTS holds each repository of development.json at its commit, in a folder named OWNER+NAME.
+Only Python files are used, in copies under WORK, where the originals' results are kept for the
+next run. ENVIRONMENTS holds these, with what the repositories import, such as SciPy 1.2.3:
+
+    v012py2, v012   Python 2.7, 3.6   tensorflow==0.12.1 numpy==1.16.6 keras==1.2.2 protobuf<3.20
+    v115            Python 3.7        tensorflow==1.15.5 numpy==1.18.5 keras==2.2.4 protobuf==3.20.3
+    v215            Python 3.11       tensorflow-cpu==2.15.1
+
+The ports run in this environment, which needs the `test` extra, future, imageio, ipython and
+svgwrite.
 """
 
 import argparse
@@ -20,7 +27,7 @@ from pathlib import Path
 
 import numpy as np
 
-PROGRAMS = Path(__file__).parent / "old_programs"
+PROGRAMS = Path(__file__).parent / "old_python"
 ENVIRONMENTS = {"v012py2": "0.12.1, Python 2.7", "v012": "0.12.1", "v115": "1.15.5"}
 ENVIRONMENTS["v215"] = "2.15.1"
 TOLERANCE = 0.02
@@ -32,13 +39,14 @@ class Case:
     commit: str
     environment: str
     command: str  # the repository's own script, or `driver NAME`
+    latest: str  # the result when the case was last run
     data: str = ""
     folder: str = "."
     steps: int = 2  # a GAN's step changes the weights more than once; 0 runs to the end
 
 
 def read_cases() -> list[Case]:
-    return [Case(**row) for row in json.loads((PROGRAMS / "repositories.json").read_bytes())]
+    return [Case(**row) for row in json.loads(Path(__file__).with_suffix(".json").read_bytes())]
 
 
 def train(python: Path | str, root: Path, case: Case) -> dict[str, np.ndarray] | str:

@@ -1,4 +1,7 @@
-"""Time optzoo-migrate against tf_upgrade_v2, from the start of each process to its end."""
+"""Time optzoo-migrate against tf_upgrade_v2, from the start of each process to its end.
+
+Usage: python -m benchmarks.migration.speed
+"""
 
 import shutil
 import subprocess
@@ -7,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-SAMPLE = Path(__file__).parents[1] / "examples" / "porting" / "legacy" / "losses.py"
+SAMPLE = Path(__file__).parents[2] / "examples" / "porting" / "legacy" / "losses.py"
 TREE_LINES = 20_000
 # A project is mostly code that never touches TensorFlow.
 PLAIN_CODE = '''
