@@ -46,37 +46,19 @@ plugins:
 nav:
   - Start:
       - index.md
-      - recipe.md
       - choosing.md
-      - examples.md
+      - results.md
   - Guides:
-      - learning-rate.md
-      - fine-tuning.md
-      - muon-and-soap.md
-      - clipping.md
-      - evaluation-weights.md
-      - diagnostics.md
+      - training.md
       - memory.md
       - distribution.md
-      - sharding.md
       - saving.md
-      - custom-training.md
-      - Other methods:
-          - sharpness-aware.md
-          - lbfgs.md
-          - pruning.md
-          - losses.md
-          - input-optimization.md
+      - other-methods.md
   - Migration:
       - from-keras.md
-      - keras-faults.md
-      - addons.md
       - migration.md
-      - migration-verify.md
       - migration-optimizers.md
       - migration-findings.md
-      - migration-first-try.md
-      - migration-repositories.md
   - Reference:
       - reference/optimizers.md
       - reference/shared.md
@@ -88,7 +70,7 @@ nav:
       - reference/addons.md
       - reference/parts.md
       - reference/hyperparameters.md
+      - reference/migration.md
   - Design:
       - writing-an-optimizer.md
       - architecture.md
-      - benchmarks.md

@@ -16,5 +16,5 @@ def test_right_value(fault, mirrored):
 
 
 def test_the_manual_lists_every_case():
-    page = (ROOT / "docs" / "keras-faults.md").read_text("utf-8")
+    page = (ROOT / "docs" / "from-keras.md").read_text("utf-8")
     assert [fault.run.__name__ for fault in FAULTS if fault.run.__doc__ not in page] == []

@@ -30,16 +30,17 @@ def test_code_runs(batch, tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
 def test_the_jax_loop_learns():
-    page = (ROOT / "docs" / "custom-training.md").read_text("utf-8")
-    (code,) = re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)
+    page = (ROOT / "docs" / "training.md").read_text("utf-8")
+    (code,) = re.findall(r"^```py\n(import jax\n.*?)^```", page, re.S | re.M)
     seed = "import keras; keras.utils.set_random_seed(0)\n"
     check = "assert loss < y.var() / 4 and optimizer.iterations.numpy() == 150, loss"
     run_python("-c", seed + code + check, KERAS_BACKEND="jax")
 
 
-def test_the_readme_s_links():
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"])
+def test_links_lead_to_files(name):
     # `mkdocs build --strict` checks those of the other pages.
-    targets = re.findall(r"\]\((?!http)([^)#]+)", README.read_text("utf-8"))
+    targets = re.findall(r"\]\((?!http)([^)#]+)", (ROOT / name).read_text("utf-8"))
     assert targets
     assert [target for target in targets if not (ROOT / target).exists()] == []
 
