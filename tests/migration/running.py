@@ -1,10 +1,15 @@
-"""Run ported programs, each in a process of its own, without importing TensorFlow each time."""
+"""Run ported programs, each in a process of its own, without importing TensorFlow each time.
+
+A server imports it once and forks for each program. It never runs an operation itself, so every
+program starts from a fresh TensorFlow.
+"""
 
 import gc
 import json
 import os
 import runpy
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,8 +18,11 @@ from pathlib import Path
 
 import numpy as np
 
+ROOT = Path(__file__).parents[2]
 LEGACY = Path(__file__).parent / "legacy"
 SWITCH = "TF_USE_LEGACY_KERAS"
+TIMEOUT = 600  # seconds for one program
+_servers = {}  # by whether they have Keras 2, which TensorFlow decides as it is imported
 
 
 def environment(**extra):
@@ -22,38 +30,49 @@ def environment(**extra):
     return inherited | {"TF_CPP_MIN_LOG_LEVEL": "3", **extra}
 
 
-def _text(program):
-    is_folder = isinstance(program, Path)
-    return "".join(path.read_text() for path in program.rglob("*.py")) if is_folder else program
+def _server(uses_legacy_keras):
+    if uses_legacy_keras not in _servers:
+        _servers[uses_legacy_keras] = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            env=environment(**({SWITCH: "1"} if uses_legacy_keras else {})),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+    return _servers[uses_legacy_keras]
+
+
+def stop_servers():
+    while _servers:
+        with _servers.popitem()[1] as server:
+            server.kill()
+
+
+def run_program(program, *arguments):
+    """Return what a source, or a folder's main.py, printed, and its traceback if it failed."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "program", "main.py")
+        if isinstance(program, Path):
+            shutil.copytree(program, path.parent)
+        else:
+            path.parent.mkdir()
+            path.write_text(program, encoding="utf-8")
+        server = _server(any(SWITCH.encode() in p.read_bytes() for p in path.parent.rglob("*.py")))
+        try:
+            print(json.dumps([*map(str, (path, *arguments))]), file=server.stdin, flush=True)
+            status = int(server.stdout.readline())
+        except BaseException:
+            stop_servers()  # or the next program would get this one's answer
+            raise
+        output = path.with_suffix(".out").read_text()
+        assert status >= 0, (
+            output + path.with_suffix(".err").read_text() + signal.strsignal(-status)
+        )
+        return output
 
 
 def run_programs(programs):
-    """Return what each of ``{name: source}`` wrote: its output, or its traceback.
-
-    A source may also be a folder, whose main.py is run.
-    """
-    outputs = {}
-    for uses_legacy_keras in (False, True):
-        group = {n: p for n, p in programs.items() if (SWITCH in _text(p)) == uses_legacy_keras}
-        if not group:
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            paths = {name: Path(folder, str(i), "main.py") for i, name in enumerate(group)}
-            for name, path in paths.items():
-                if isinstance(group[name], Path):
-                    shutil.copytree(group[name], path.parent)
-                else:
-                    path.parent.mkdir()
-                    path.write_text(group[name], encoding="utf-8")
-            subprocess.run(
-                [sys.executable, __file__, *paths.values()],
-                env=environment(**({SWITCH: "1"} if uses_legacy_keras else {})),
-                capture_output=True,
-                check=True,
-                timeout=600,
-            )
-            outputs |= {name: path.with_suffix(".out").read_text() for name, path in paths.items()}
-    return outputs
+    return {name: run_program(program) for name, program in programs.items()}
 
 
 def last_value(output):
@@ -72,25 +91,39 @@ def assert_same(actual, expected, message=""):
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5, err_msg=message)
 
 
-def _serve(paths):
+def _run_as_child(arguments):
+    path = Path(arguments[0])
+    # The server's own input and output carry its requests and answers.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(os.open(path.with_suffix(".err"), os.O_WRONLY | os.O_CREAT), 2)
+    os.dup2(2, 1)
+    signal.alarm(TIMEOUT)
+    with path.with_suffix(".out").open("w") as sys.stdout:
+        sys.argv = arguments
+        sys.path.insert(0, str(path.parent))
+        os.chdir(path.parent)
+        try:
+            runpy.run_path(str(path), run_name="__main__")
+        except BaseException:
+            traceback.print_exc(file=sys.stdout)
+
+
+def _serve():
     import tensorflow.compat.v1  # noqa: F401
 
     if SWITCH in os.environ:
         import tf_keras  # noqa: F401
         import tf_slim  # noqa: F401
     gc.freeze()  # or each child's first collection would copy the whole heap
-    for path in paths:
-        if os.fork() == 0:
-            with Path(path).with_suffix(".out").open("w") as sys.stdout:
-                sys.argv, sys.path[0] = [path], os.path.dirname(path)
-                os.chdir(sys.path[0])
-                try:
-                    runpy.run_path(path, run_name="__main__")
-                except BaseException:
-                    traceback.print_exc(file=sys.stdout)
-            os._exit(0)
-        os.wait()
+    gc.set_threshold(50_000)  # Building a graph makes many objects, and little garbage.
+    for request in sys.stdin:
+        if (child := os.fork()) == 0:
+            try:
+                _run_as_child(json.loads(request))
+            finally:
+                os._exit(0)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1:])
+    _serve()

@@ -2,13 +2,15 @@
 
 import ast
 import importlib
+import pkgutil
 from pathlib import Path
 
+from tf_optzoo_migration import rules
 from tf_optzoo_migration.rewrite.rule import CallRule, NodeRule
 from tf_optzoo_migration.rules import RULES
 
 ROOT = Path(__file__).parents[2] / "migration"
-LAYERS = "cli command pipeline rules rewrite planning analysis source catalog results"
+LAYERS = "cli verify command pipeline rules rewrite planning analysis source catalog results"
 
 
 def test_imports_point_down():
@@ -26,7 +28,7 @@ def test_imports_point_down():
 
 
 def test_every_rule_is_listed_once():
-    names = (f"tf_optzoo_migration.rules.{path.stem}" for path in ROOT.glob("rules/[a-z]*.py"))
+    names = (each.name for each in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."))
     values = [value for name in names for value in vars(importlib.import_module(name)).values()]
     defined = [value for value in values if isinstance(value, CallRule | NodeRule)]
     assert sorted(RULES, key=id) == sorted(defined, key=id)

@@ -1,0 +1,1 @@
+"""Ports of ../legacy against what the real old libraries gave. These also test runtime/."""

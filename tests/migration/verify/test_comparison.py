@@ -1,0 +1,115 @@
+"""Which differences between two recordings count against a port."""
+
+import copy
+
+import numpy as np
+import pytest
+from tf_optzoo_migration.verify.comparison import compare
+from tf_optzoo_migration.verify.recorder import recordings
+
+from .recording import VERIFIED
+
+
+def with_scaled_gradient(recording, factor):
+    changed = copy.deepcopy(recording)
+    for gradient in changed["updates"][0]["gradients"]:
+        gradient["value"] = gradient["value"] * np.float32(factor)
+    return changed
+
+
+def test_a_port_that_stops_early_or_gives_nan_differs():
+    old = recordings.load(VERIFIED / "session.npz")
+    assert compare(old, old, 1e-3).is_same
+    assert "after 2 of 3" in compare(old, old | {"updates": old["updates"][:2]}, 1e-3).lines[-1]
+    new = copy.deepcopy(old)
+    new["updates"][1]["gradients"][0]["value"].flat[0] = np.nan
+    assert "is nan" in compare(old, new, 1e-3).lines[1]
+
+
+def test_a_gradient_is_excused_only_by_as_much_as_a_nudge_moves_it():
+    old = recordings.load(VERIFIED / "session.npz")
+    near, far = with_scaled_gradient(old, 1.01), with_scaled_gradient(old, 1.2)
+    assert compare(old, near, 1e-3).may_be_rounding
+    assert not compare(old, near, 1e-3, [near]).is_same
+    excused = compare(old, near, 1e-3, [with_scaled_gradient(old, 1.02)])
+    assert excused.is_same
+    assert "differ by 0.01" in excused.lines[0]
+    assert not compare(old, far, 1e-3, [with_scaled_gradient(old, 2)]).is_same
+
+
+def test_far_gradients_stay_different_with_a_note_if_a_nudge_moves_them_as_far():
+    old = recordings.load(VERIFIED / "session.npz")
+    far = with_scaled_gradient(old, 1.2)
+    assert compare(old, far, 1e-3).may_be_chaotic
+    assert not compare(old, with_scaled_gradient(old, 2), 1e-3).may_be_chaotic
+    steady, shaken = (compare(old, far, 1e-3, [with_scaled_gradient(old, f)]) for f in (1.21, 1.5))
+    assert "may be rounding" not in steady.lines[-1]
+    assert "differs by 20%, but the port's own moves by 25%" in shaken.lines[-1]
+    assert not shaken.is_same
+
+
+def test_an_eager_port_s_statistics_are_compared_at_the_batch_of_the_graph_s():
+    old = recordings.load(VERIFIED / "estimator.npz")
+    eager = copy.deepcopy(old)
+    for update in eager["updates"]:
+        update["steps"] = []
+        for early, late in zip(update["before"], update["after"], strict=True):
+            if "moving" in late["name"]:
+                early["value"], late["value"] = late["value"], late["value"] * 2
+    assert compare(old, eager, 1e-3).is_same
+    assert compare(eager, old, 1e-3).is_same
+    next(e for e in eager["updates"][0]["before"] if "moving_mean" in e["name"])["value"] *= 3
+    assert "moving_mean" in "".join(compare(old, eager, 1e-3).lines)
+
+
+def test_statistics_keep_their_layer_when_the_layers_are_renumbered():
+    old = recordings.load(VERIFIED / "session.npz")
+    new = copy.deepcopy(old)
+    for made, layers in ((old, ("bn_1", "bn_2")), (new, ("bn", "bn_1"))):
+        update = made["updates"][0]
+        means = [
+            [
+                recordings.entry(f"{layer}/moving_mean", [step * number], "", trained=False)
+                for number, layer in enumerate(layers, 1)
+            ]
+            for step in (0.0, 1.0)
+        ]
+        scales = [recordings.entry(f"{n}/gamma", [1.0], "", trained=True) for n in layers]
+        update["before"] += scales + means[0]
+        update["after"] += scales + means[1]
+        update["at_once"] = copy.deepcopy(means[1])
+    assert compare(old, new, 1e-3).is_same
+    new["updates"][0]["at_once"][1]["value"] *= 2
+    assert "bn_1/moving_mean after" in compare(old, new, 1e-3).lines[1]
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "nudged", "is_same"),
+    [
+        (1e-4, 1e-7, -1e-7, True),
+        (1e-4, 1e-7, 1.01e-7, False),  # small, but steady
+        (1e-4, 0.0, 0.0, False),  # cut off
+        (1e-2, 1e-7, -1e-7, False),
+    ],
+)
+def test_a_gradient_of_rounding_alone_may_have_been_larger(was, now, nudged, is_same):
+    def with_first_gradient(share):
+        made = recordings.load(VERIFIED / "session.npz")
+        first, *others = made["updates"][0]["gradients"]
+        largest = max(np.abs(each["value"]).max() for each in others)
+        first["value"] = np.full_like(first["value"], share * largest)
+        return made
+
+    old, new, other = map(with_first_gradient, (was, now, nudged))
+    assert compare(old, new, 1e-3, [other]).is_same == is_same
+
+
+@pytest.mark.parametrize(("mean", "is_same"), [(3e-8, True), (1e-4, False)])
+def test_a_mean_of_zero_is_measured_against_its_standard_deviation(mean, is_same):
+    old, new = (recordings.load(VERIFIED / "session.npz") for _ in range(2))
+    for made, value in ((old, 7e-7), (new, mean)):
+        made["updates"][0]["after"] += [
+            recordings.entry("bn/moving_mean", [value], "", trained=False),
+            recordings.entry("bn/moving_variance", [4.0], "", trained=False),
+        ]
+    assert compare(old, new, 1e-3).is_same == is_same
