@@ -1,19 +1,24 @@
 import gc
 import os
+import sys
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# Two workers share two cores, where a second thread each would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
+    sys.modules["tensorflow"] = None  # The other backends must do without it.
 
-import keras
 import pytest
 
-if keras.backend.backend() == "tensorflow":
+from tests.support import selection
+
+if selection.BACKEND == "tensorflow":
     import tensorflow as tf
 
-    # A process can run only one size of MirroredStrategy, so other sizes get their own.
-    _REPLICAS = int(os.environ.get("TEST_REPLICAS", "2"))
     tf.config.set_logical_device_configuration(
         tf.config.list_physical_devices("CPU")[0],
-        [tf.config.LogicalDeviceConfiguration()] * _REPLICAS,
+        [tf.config.LogicalDeviceConfiguration()] * selection.REPLICAS,
     )
 
 # Tracing makes millions of objects, and each collection would walk the frameworks' own as well.
@@ -21,9 +26,19 @@ gc.freeze()
 gc.set_threshold(50_000)
 
 
-def pytest_collection_modifyitems(items):
-    """Start the longest tests first, so that no worker is left to run them alone at the end."""
-    items.sort(key=lambda item: item.path.name != "test_backends.py")
+def pytest_addoption(parser):
+    parser.addoption("--all-rows", action="store_true", help="run every rotating row")
+
+
+def pytest_ignore_collect(collection_path):
+    return selection.is_for_another_backend(collection_path) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    turn = None if config.getoption("all_rows") else selection.turn()
+    left_out = {item for item in items if not selection.is_chosen(item, turn)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session")

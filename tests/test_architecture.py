@@ -102,7 +102,7 @@ def test_algorithms_import_only_what_anyone_can(folder):
         for source, name in imports(module)
         if source.startswith("tf_optzoo") and not source.startswith(package)
     }
-    taken.discard(("tf_optzoo._engine.loss_scale", "LossScaleOptimizer"))  # It is only exported.
+    taken.discard(("tf_optzoo._engine.classes.loss_scale", "LossScaleOptimizer"))  # Only exported.
     assert taken
     assert {source for source, _ in taken} <= FOR_AUTHORS
     assert all(name in importlib.import_module(source).__all__ for source, name in taken)

@@ -14,7 +14,7 @@ import pytest
 import tf_optzoo_migration.pipeline
 
 import tf_optzoo
-from tf_optzoo._engine.docstrings import argument_entries
+from tf_optzoo._engine.classes.docstrings import argument_entries
 
 NAMED_DEFAULTS = {"math.e": math.e, "float": float}
 OTHER_BACKENDS = ("jax", "torch")

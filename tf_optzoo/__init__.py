@@ -4,13 +4,14 @@ from . import _requirements  # noqa: F401  (it checks Keras' version first)
 
 # isort: split
 from . import addons, clipping, distribute, hyperparameters, losses, parts, pruning, schedules
-from ._engine.optimizer import Optimizer
+from ._engine.classes.optimizer import Optimizer
 from ._engine.options.groups import Group, fine_tuning
+from ._engine.saving import pickled_modules as _pickled_modules
 from ._engine.types import Slot, Step
-from ._tools.fit.diagnostics import Diagnostics
+from ._tools.fit.diagnostics.callback import Diagnostics
 from ._tools.fit.evaluation import EvaluationWeights, refresh_batch_norm
-from ._tools.fit.resume import Resume
-from ._tools.fit.sharpness_aware import SharpnessAwareMinimization
+from ._tools.fit.resume.callback import Resume
+from ._tools.fit.sharpness_aware.model import SharpnessAwareMinimization
 from ._tools.groups.layer_wise_decay import layer_decay
 from ._tools.groups.matrices import matrix_groups
 from ._tools.lookup import get
@@ -67,10 +68,9 @@ from .optimizers import (
 )
 from .wrappers import SWA, Lookahead, LossScaleOptimizer, MovingAverage
 
-# isort: split
-from . import _aliases  # noqa: F401  (it needs all the modules above)
+_pickled_modules.register()
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "COCOB",

@@ -17,7 +17,7 @@ too. `Number` and `OrSchedule` make further types. `SharedArguments` is for type
 `**kwargs` of an `__init__` of your own.
 """
 
-from ._engine.optimizer import SharedArguments
+from ._engine.classes.optimizer import SharedArguments
 from ._engine.options.checks import (
     Count,
     Fraction,

@@ -8,12 +8,12 @@ from typing import Literal, TypeAlias
 
 from keras import ops
 
+from ._engine.classes.optimizer import Optimizer
+from ._engine.classes.wrapper import Averaging, Wrapper
 from ._engine.formulas import average, norm, ratio_or, shrink_factor, toward, unit_norms
-from ._engine.optimizer import Optimizer
 from ._engine.options.groups import BIASES, WEIGHTS, Group
 from ._engine.options.matrix_axes import MatrixView
 from ._engine.types import Shape, Slot, Step, Tensor, Tensors, Variable
-from ._engine.wrapper import Averaging, Wrapper
 
 __all__ = [
     "BIASES",

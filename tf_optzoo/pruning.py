@@ -10,17 +10,17 @@ import keras
 import numpy as np
 from keras import ops
 
-from ._engine.base import Base
-from ._engine.composite import without_loss_scaler
-from ._engine.configurable import state_of
+from ._engine.classes.base import Base
+from ._engine.classes.composite import without_loss_scaler
+from ._engine.classes.configurable import state_of
 from ._engine.keras_private import all_layers
 from ._engine.options import checks as check
 from ._engine.options.groups import BIASES
 from ._engine.options.selection import nothing_matched, path_of
 from ._engine.types import Variable
-from ._tools.fit import swapping
 from ._tools.fit.choice import checked_optimizer, optimizer_for
-from ._tools.fit.masks import Masks
+from ._tools.fit.pruning import swapping
+from ._tools.fit.pruning.masks import Masks
 from ._tools.fit.step_hook import add_to_next_call, additions_to_next_call
 
 __all__ = ["MagnitudePruning", "layer_sparsity"]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support import run_python
-from tests.table import NATIVE, VARIED
+from tests.support.table import NATIVE, VARIED
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +19,7 @@ def test_optimizers_of_each_kind_learn_the_digits():
     assert {name for name, value in results.items() if value >= 95} == set(VARIED)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.rotating
 def test_every_general_optimizer_learns_the_digits():
     results = dict(accuracies(run_python("examples/digits.py", "--all")))
     assert set(NATIVE) - set(results) == {"ProjectedGD", "ConditionalGradient"}

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import optimizers
 from .._engine.backends.active import Backend
-from .._engine.base import Base
+from .._engine.classes.base import Base
 from .._engine.keras_private import decay_exclusions, default_variables, key_of, stored_rate
 from .._engine.options.checks import shown
 from .._engine.saving.saver import saver_of

@@ -8,8 +8,8 @@ from keras import ops
 
 from .. import optimizers
 from .._engine.backends.active import Backend
+from .._engine.classes.optimizer import Optimizer
 from .._engine.keras_private import WithoutKerasDecay, key_of
-from .._engine.optimizer import Optimizer
 from .._engine.options import selection
 from .._engine.options.checks import current_value, scheduled, serialize, shown
 from .._engine.options.groups import Group

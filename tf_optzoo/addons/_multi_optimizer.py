@@ -4,7 +4,7 @@ from typing import Any
 import keras
 
 from .._engine.backends.active import Backend
-from .._engine.composite import Composite, as_optimizer, build_inner
+from .._engine.classes.composite import Composite, as_optimizer, build_inner
 from .._engine.options import selection
 from .._engine.options.checks import serialize
 from .._engine.options.groups import Settings

@@ -9,13 +9,13 @@ from keras import ops
 
 from .. import wrappers
 from .._engine.backends.active import is_variable
+from .._engine.classes.wrapper import Averaging, InnerOptimizer
 from .._engine.options.checks import Count, Period, ScheduledUnitInterval, count, shown
 from .._engine.options.groups import Settings
 from .._engine.state import held
 from .._engine.state.ledger import Entry
 from .._engine.state.storage import Storage
 from .._engine.types import Step, Tensors, Variable
-from .._engine.wrapper import Averaging, InnerOptimizer
 from ..hyperparameters import Scheduled, SharedArguments
 from ._keras2 import Keras2Methods
 

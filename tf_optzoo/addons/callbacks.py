@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 import keras
 
-from .._engine.composite import without_loss_scaler
+from .._engine.classes.composite import without_loss_scaler
 from .._engine.keras_private import BeforeCheckpointSave
 from .._tools.fit.choice import checked_optimizer, optimizer_for
-from .._tools.fit.swapping import after_swap
+from .._tools.fit.pruning.swapping import after_swap
 from ._missing import not_provided
 from ._wrappers import AveragedOptimizerWrapper
 

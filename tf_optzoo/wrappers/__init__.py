@@ -2,7 +2,7 @@
 
 import keras
 
-from .._engine.loss_scale import LossScaleOptimizer
+from .._engine.classes.loss_scale import LossScaleOptimizer
 from .lookahead import Lookahead
 from .moving_average import MovingAverage
 from .swa import SWA

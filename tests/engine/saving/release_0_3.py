@@ -12,8 +12,8 @@ import keras
 import numpy as np
 
 import tf_optzoo as zoo
-from tests.resuming import save
 from tests.support import embedding_model, fit, values
+from tests.support.resuming import save
 
 PLAIN = {"jit_compile": False}
 OPTIMIZERS = {

@@ -7,9 +7,9 @@ import keras
 if TYPE_CHECKING or keras.backend.backend() == "tensorflow":
     from .tensorflow.backend import TensorFlowBackend as _Backend
 elif keras.backend.backend() == "jax":
-    from .jax import JaxBackend as _Backend
+    from .jax.backend import JaxBackend as _Backend
 elif keras.backend.backend() == "torch":
-    from .torch import TorchBackend as _Backend
+    from .torch.backend import TorchBackend as _Backend
 else:
     from .plain import PlainBackend as _Backend
 

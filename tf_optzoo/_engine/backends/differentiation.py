@@ -18,9 +18,9 @@ import keras
 if TYPE_CHECKING or keras.backend.backend() == "tensorflow":
     from .tensorflow import gradients as _active
 elif keras.backend.backend() == "jax":
-    from . import jax_gradients as _active
+    from .jax import gradients as _active
 elif keras.backend.backend() == "torch":
-    from . import torch_gradients as _active
+    from .torch import gradients as _active
 else:
 
     class _NoGradients:

@@ -73,8 +73,7 @@ class Blockwise(Blocks):
 
     That spans seven orders of magnitude. Squares need twice as many, so they take the sixteenth
     root, with the sign's bit. Zero stands for zero alone, so that a second moment never vanishes.
-    The scale is stored negated. A positive one marks the plain fourth root, which raw variables
-    from release 0.2 hold.
+    The format has the scale negated.
     """
 
     nonnegative: bool = False
@@ -92,13 +91,11 @@ class Blockwise(Blocks):
 
     def decode(self, parts: Sequence[Tensor], dtype: str) -> Tensor:
         levels, scales = parts
-        stored, scales = ops.cast(self._cut(levels), dtype), scales[..., None]
-        level, highest = stored + self._shift, _LEVELS + self._shift
+        level, highest = ops.cast(self._cut(levels), dtype) + self._shift, _LEVELS + self._shift
         root = ops.square(ops.abs(level) * ((1 - _UNUSED) / highest) + _UNUSED)
         root = ops.sign(level) * (ops.square(root) if self.nonnegative else root)
-        root = ops.where(scales < 0, root, stored * (1 / _LEVELS))
         share = (root * root) * (root * ops.abs(root))
-        return self._joined(share * ops.abs(scales), tuple(levels.shape))
+        return self._joined(share * ops.abs(scales)[..., None], tuple(levels.shape))
 
     def encode(self, x: Tensor, threshold: Tensor) -> tuple[Tensor, ...]:
         blocks = self._cut(x)

@@ -6,12 +6,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from ..._engine.base import Base
-from ..._engine.composite import without_loss_scaler
+from ..._engine.classes.base import Base
+from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.keras_private import all_layers
 from ..._engine.options.checks import shown
 from .choice import checked_optimizer, optimizer_for
-from .swapping import after_swap
+from .pruning.swapping import after_swap
 
 __all__ = ["EvaluationWeights", "refresh_batch_norm"]
 

@@ -13,12 +13,12 @@ import jax.extend.core
 import keras
 import numpy as np
 
-from ..._engine.composite import without_loss_scaler
+from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.keras_private import in_stateless_scope
 from ..._engine.state.report import Report
 from ..._engine.types import Tensor, Variable
-from .masks import Masks, keep
-from .measuring import Meter
+from .diagnostics.meter import Meter
+from .pruning.masks import Masks, keep
 from .step_hook import Function, replaced
 
 _WEIGHTS, _OPTIMIZER = 0, 2  # The places of these lists in the state.

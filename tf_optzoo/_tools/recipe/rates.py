@@ -21,7 +21,7 @@ _MUON_STEP = 0.2  # The root mean square of Muon's step, at a learning rate of 1
 
 @dataclass(frozen=True)
 class Constants:
-    """Chosen with `benchmarks/suite_calibration.py`. docs/recipe.md explains them."""
+    """Chosen with `benchmarks.recipe.calibration`. docs/choosing.md explains them."""
 
     matrix: float = 0.025
     table: float = 0.06

@@ -15,7 +15,7 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..._engine.composite import without_loss_scaler
+from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.options import checks as check
 from ..fit.evaluation import EvaluationWeights
 from .batches import Replay, Source, are_arrays, can_be_shuffled, replayable

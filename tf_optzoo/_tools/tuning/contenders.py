@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from ..._engine.base import inner_optimizers
+from ..._engine.classes.base import inner_optimizers
 from ..._engine.options import checks as check
 
 MakeOptimizer = Callable[..., Any]

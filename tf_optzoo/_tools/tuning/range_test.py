@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..._engine.composite import without_loss_scaler
+from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.options import checks as check
 from ..fit.choice import checked_optimizer
 from .batches import can_be_shuffled

@@ -1,0 +1,78 @@
+"""What all optimizers and wrappers share."""
+
+import keras
+import pytest
+
+import tf_optzoo as zoo
+from tests.support import assert_close, embedding_model, fit, train, values, weights
+from tests.support.selection import every_backend
+
+pytestmark = every_backend
+
+SCHEDULE = keras.optimizers.schedules.ExponentialDecay(0.05, 4, 0.5)
+
+
+# On JAX, Keras' loss scaler works only through `stateless_apply`.
+ON_JAX = keras.backend.backend() == "jax"
+with_and_without_scaler = pytest.mark.parametrize("scaled", [False] if ON_JAX else [False, True])
+
+
+@with_and_without_scaler
+def test_reset_reaches_keras_own_inside_a_wrapper(scaled):
+    def make():
+        optimizer = zoo.Lookahead(keras.optimizers.Adagrad(SCHEDULE), 2)
+        return zoo.LossScaleOptimizer(optimizer, 2.0, 1) if scaled else optimizer
+
+    variables, optimizer = weights(), make()
+    train(optimizer, variables, range(3))
+    optimizer.reset()
+    for variable, start in zip(variables, weights(), strict=True):
+        variable.assign(start)
+    assert_close(train(optimizer, variables, range(3)), train(make(), weights(), range(3)), 0)
+
+
+def compiled(optimizer, built=False):
+    model = embedding_model()
+    model.layers[0].trainable = False  # Keras mishandles its sparse gradient.
+    model.compile(optimizer, "mse")
+    if built:
+        model.optimizer.build(model.trainable_variables)
+    return model
+
+
+def test_reuse_on_another_model_warns():
+    optimizer = zoo.Adam(jit_compile=False)
+    train(optimizer, weights(), [0])
+    with pytest.warns(UserWarning, match="1 updates on other variables"):
+        train(optimizer, weights(), [0])
+
+
+def test_a_fit_that_only_accumulates_warns_and_can_be_flushed():
+    def make(**options):
+        return compiled(zoo.Lookahead(zoo.Adam(0.05, clipnorm=0.1, **options), 1))
+
+    model, whole = make(gradient_accumulation_steps=8), make()
+    with pytest.warns(UserWarning, match=r"3 gradients have accumulated.*flush\(\)"):
+        fit(model, 3)
+    for _ in range(2):  # The second has nothing to do.
+        model.optimizer.flush()
+    fit(whole, 1, size=24)
+    assert_close(values(model.weights), values(whole.weights))
+    assert model.optimizer.iterations.numpy() == 1
+
+
+@pytest.mark.parametrize(("options", "skipped"), [({}, 1), ({"clipnorm": 1.0}, 0)])
+def test_a_gradient_whose_square_overflows_is_skipped_unless_clipped(options, skipped):
+    weight, optimizer = keras.Variable([1.0]), zoo.Adam(0.1, skip_nonfinite=True, **options)
+    for gradient in (1.0, 1e20, 1.0, 1.0):
+        optimizer.apply([[gradient]], [weight])
+    assert optimizer.skipped_updates.numpy() == skipped
+    assert_close(weight.numpy(), [0.6 + 0.1 * skipped])
+
+
+def test_lookahead_pulls_variables_that_train_in_turn():
+    pair, optimizer = [keras.Variable([0.0]) for _ in range(2)], zoo.Lookahead(zoo.SGD(1.0), 6)
+    optimizer.build(pair)
+    for turn in range(12):
+        optimizer.apply([[1.0]], [pair[turn % 2]])
+    assert values(pair).tolist() == [-3, -3]

@@ -1,0 +1,115 @@
+"""Loading a file that another optimizer or another model wrote."""
+
+import contextlib
+import warnings
+
+import keras
+import numpy as np
+import pytest
+
+import tf_optzoo as zoo
+from tests.support import assert_close, embedding_model, fit, values
+from tests.support.selection import every_backend
+
+pytestmark = every_backend
+
+SCHEDULE = keras.optimizers.schedules.ExponentialDecay(0.05, 4, 0.5)
+
+
+@contextlib.contextmanager
+def no_warning():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        yield
+
+
+def compiled(optimizer, built=False):
+    model = embedding_model()
+    model.layers[0].trainable = False  # Keras mishandles its sparse gradient.
+    model.compile(optimizer, "mse")
+    if built:
+        model.optimizer.build(model.trainable_variables)
+    return model
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """For each library, a file after two steps of Adam, and the weights two steps later."""
+    files = {}
+    for library in (keras.optimizers, zoo):
+        model, path = compiled(library.Adam(0.05)), tmp_path_factory.mktemp("run") / "m.weights.h5"
+        fit(model, 2)
+        model.save_weights(path)
+        fit(model, 2, start=2)
+        files[library] = path, values(model.weights)
+    return files
+
+
+each_library = pytest.mark.parametrize("library", [keras.optimizers, zoo], ids=["Keras", "ours"])
+
+
+@pytest.mark.parametrize("built", [False, True])
+def test_keras_weights_file_resumes(saved, built):
+    model, (path, expected) = compiled(zoo.Adam(0.05), built), saved[keras.optimizers]
+    with no_warning():
+        model.load_weights(path)
+        fit(model, 2, start=2)
+    assert model.optimizer.iterations.numpy() == 4
+    assert_close(values(model.weights), expected)
+
+
+@each_library
+@pytest.mark.parametrize("built", [False, True])
+@pytest.mark.parametrize("make", [zoo.Adamax, zoo.AdaBelief, zoo.AMSGrad])
+def test_other_state_is_skipped_and_the_weights_load(saved, library, make, built):
+    model, plain = compiled(make(1e-3), built), embedding_model()
+    plain.load_weights(saved[library][0])
+    with pytest.warns(UserWarning, match="does not fit.*It is skipped"):
+        model.load_weights(saved[library][0])
+        model.optimizer.build(model.trainable_variables)
+    assert_close(values(model.weights), values(plain.weights), 0)
+    assert model.optimizer.iterations.numpy() == 0
+    assert model.optimizer.get_config()["learning_rate"] == 1e-3
+    assert not values([v for v in model.optimizer.variables if "moment" in v.name]).any()
+
+
+@each_library
+@pytest.mark.parametrize("built", [False, True])
+@pytest.mark.parametrize(
+    ("rate", "message"), [(1e-5, "becomes 0.05, where it was 1e-05"), (SCHEDULE, "from step 2")]
+)
+def test_a_file_that_overrides_the_learning_rate_says_so(saved, library, rate, message, built):
+    with pytest.warns(UserWarning, match=f"{message}.*before `compile`"):
+        model = compiled(zoo.Adam(rate), built)
+        model.load_weights(saved[library][0])
+        model.optimizer.build(model.trainable_variables)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_skip_mismatch_skips_the_state_too(saved):
+    model = keras.Sequential([*embedding_model().layers[:-1], keras.layers.Dense(1)])
+    model.build((None, 2))
+    model.compile(zoo.Adam(0.01), "mse")
+    model.load_weights(saved[zoo][0], skip_mismatch=True)
+    fit(model, 1)
+    assert model.optimizer.iterations.numpy() == 1
+
+
+@pytest.mark.parametrize("built", [False, True])
+def test_state_never_lands_on_another_layer(tmp_path, built):
+    def make(frozen):
+        layers = [keras.layers.Dense(2, use_bias=False) for _ in range(2)]
+        model = keras.Sequential([keras.Input((2,)), *layers])
+        layers[frozen].trainable = False
+        model.compile(zoo.Adam(), "mse")
+        return model
+
+    first, second = make(0), make(1)
+    first.train_on_batch(np.eye(2), np.ones((2, 2)))
+    first.save_weights(tmp_path / "m.weights.h5")
+    if built:
+        second.optimizer.build(second.trainable_variables)
+    with pytest.warns(UserWarning, match="restored for 0 of the 1"):
+        second.load_weights(tmp_path / "m.weights.h5")
+        second.optimizer.build(second.trainable_variables)
+    assert not values([v for v in second.optimizer.variables if "moment" in v.name]).any()

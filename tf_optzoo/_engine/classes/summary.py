@@ -1,0 +1,145 @@
+"""The table that `optimizer.summary()` prints."""
+
+import dataclasses
+import itertools
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+
+from ..keras_private import default_variables
+from ..options.checks import current_value, varies
+from ..options.selection import path_of
+from ..state.codes import Blockwise
+from ..state.ledger import Entry
+from ..state.matrix_codes import Factored
+from ..types import Variable
+from .configurable import Configurable, state_of
+
+_HEADINGS = ("Variable", "Shape", "Rule", "Matrix", "Multiplier", "Weight decay", "State, bytes")
+_WHOLE = "Kept in full precision, whatever the `state_dtype`"
+_EIGHT_BITS = "Kept in int8 where int4 is not safe"
+_FACTORED = "Factored for matrices"
+_InnerOf = Callable[[Any], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class _Treatment:
+    shape: str
+    rule: str
+    matrix: str = ""
+    multiplier: str = ""
+    decay: str = ""
+
+
+def summary_of(optimizer: Configurable, inner_of: _InnerOf) -> str:
+    if not optimizer.built:
+        raise ValueError(
+            "The optimizer has no variables yet. Train first, or call "
+            "`optimizer.build(model.trainable_variables)`."
+        )
+    nested = list(_nested(optimizer, inner_of))
+    leaves = [each for each in nested if not inner_of(each)]
+    entries = state_of(optimizer).ledger.in_model_order
+    alike: dict[tuple[str, _Treatment], list[Entry]] = {}
+    for entry in entries:
+        pattern = re.sub(r"(_\d+)?(/|$)", r"\2", path_of(entry.variable))
+        alike.setdefault((pattern, _treatment(entry.variable, leaves)), []).append(entry)
+    rows = [
+        (
+            path_of(members[0].variable) + (f" and {len(members) - 1} more" if members[1:] else ""),
+            *dataclasses.astuple(treatment),
+            f"{sum(_slot_bytes(entry.variable, nested) for entry in members):,}",
+        )
+        for (_, treatment), members in alike.items()
+    ]
+    trained = [e for (_, own), members in alike.items() if own.rule != "frozen" for e in members]
+    weights = sum(math.prod(entry.shape) for entry in trained)
+    size = sum(map(_bytes, optimizer.variables))
+    title = " around ".join(type(each).__name__ for each in nested)
+    totals = (
+        f"Trained: {weights:,} weights in {len(trained):,} of {len(entries):,} variables. "
+        f"State: {size:,} bytes, {size / max(weights, 1):.2f} for each weight."
+    )
+    rate = f"Learning rate: {float(keras.ops.convert_to_numpy(optimizer.learning_rate)):g}"
+    notes = _notes_on_storage(leaves)
+    return "\n".join([f"Optimizer: {title}", rate, *_table(rows), totals, *notes])
+
+
+def _notes_on_storage(leaves: Sequence[Any]) -> list[str]:
+    """Which slots are not stored as `state_dtype` says."""
+    notes: dict[str, set[str]] = {_WHOLE: set(), _EIGHT_BITS: set(), _FACTORED: set()}
+    for optimizer in (each for each in leaves if isinstance(each, Configurable)):
+        for entry in state_of(optimizer).ledger.entries:
+            dtype = entry.settings.state_dtype or optimizer.state_dtype
+            for name, slot in entry.declared.items():
+                code = entry.storage.codes.get(name)
+                if slot.full_precision and dtype != "float32":
+                    notes[_WHOLE].add(name)
+                elif isinstance(code, Factored):
+                    notes[_FACTORED].add(name)
+                elif isinstance(code, Blockwise) and dtype == "int4" and name != "accumulator":
+                    notes[_EIGHT_BITS].add(name)
+    return [f"{note}: {', '.join(sorted(names))}." for note, names in notes.items() if names]
+
+
+def _nested(optimizer: Any, inner_of: _InnerOf) -> Iterator[Any]:
+    yield optimizer
+    yield from itertools.chain.from_iterable(_nested(i, inner_of) for i in inner_of(optimizer))
+
+
+def _entry(optimizer: Any, variable: Variable) -> Entry | None:
+    if not isinstance(optimizer, Configurable):
+        return None
+    state = state_of(optimizer)
+    return state.ledger.by_key.get(state.key(variable))
+
+
+def _treatment(variable: Variable, leaves: Sequence[Any]) -> _Treatment:
+    shape = str(tuple(variable.shape))
+    for optimizer in leaves:
+        if (entry := _entry(optimizer, variable)) and not entry.frozen and variable.trainable:
+            decay = entry.settings.weight_decay
+            decay = optimizer.weight_decay if decay is None else decay
+            decay = 0.0 if decay is None else decay
+            now = float(keras.ops.convert_to_numpy(current_value(decay, optimizer.iterations)))
+            return _Treatment(
+                shape,
+                optimizer.rule_name(entry.declared),
+                " × ".join(map(str, _matrix_shape(entry))),
+                multiplier=f"{entry.settings.lr_multiplier:g}",
+                decay=f"{now:g}" + " now" * varies(decay),
+            )
+        if not isinstance(optimizer, Configurable) and any(
+            variable is own for own in default_variables(optimizer)
+        ):
+            return _Treatment(shape, f"Keras' {type(optimizer).__name__}", multiplier="1")
+    return _Treatment(shape, "frozen")
+
+
+def _matrix_shape(entry: Entry) -> tuple[int, ...]:
+    """Inputs and outputs, after the number of matrices if there are several."""
+    shape: tuple[int, ...] = entry.settings.matrix.stacked_shape if entry.settings.matrix else ()
+    return shape[1:] if shape[:1] == (1,) else shape
+
+
+def _slot_bytes(variable: Variable, optimizers: Sequence[Any]) -> int:
+    entries = filter(None, (_entry(optimizer, variable) for optimizer in optimizers))
+    return sum(_bytes(slot) for entry in entries for slot in entry.stored.values())
+
+
+def _bytes(variable: Variable) -> int:
+    return math.prod(variable.shape) * np.dtype(variable.dtype).itemsize
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+    ruler = ["-" * width for width in widths]
+    return [
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in (_HEADINGS, ruler, *rows)
+    ]

@@ -1,0 +1,5 @@
+"""`Diagnostics`, and the measures that it collects."""
+
+from .callback import Diagnostics
+
+__all__ = ["Diagnostics"]

@@ -1,0 +1,1 @@
+"""What `MagnitudePruning` adds to a training step."""

@@ -1,0 +1,5 @@
+"""`SharpnessAwareMinimization`, and how it is saved."""
+
+from .model import SharpnessAwareMinimization
+
+__all__ = ["SharpnessAwareMinimization"]
