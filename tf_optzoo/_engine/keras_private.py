@@ -158,8 +158,14 @@ def _callers(function: str) -> Iterator[dict[str, Any]]:
     """The local variables of each running function of this name, from the innermost."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
-        if frame.f_code.co_name == function:
+        if frame.f_code.co_name.removeprefix("tf__") == function:  # AutoGraph adds that.
             yield frame.f_locals
+
+
+def model_in(method: str) -> keras.Model | None:
+    """The outermost model whose method of this name is running. An optimizer is not told of it."""
+    owners = [each.get("self") for each in _callers(method)]
+    return next((x for x in reversed(owners) if isinstance(x, keras.Model)), None)
 
 
 def scaler_being_made() -> keras.Optimizer | None:
