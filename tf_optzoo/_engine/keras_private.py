@@ -2,14 +2,17 @@
 
 import inspect
 import itertools
+import sys
+import threading
 import types
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import keras
 from keras.src.backend.common.global_state import get_global_attribute
 from keras.src.backend.common.stateless_scope import in_stateless_scope
 from keras.src.random.seed_generator import global_seed_generator
+from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
 from keras.src.trainers.epoch_iterator import EpochIterator
 from keras.src.trainers.trainer import model_supports_jit
 
@@ -148,6 +151,34 @@ def producers_of(tensor: keras.KerasTensor) -> tuple[keras.Operation, list[keras
     return operation, operation._inbound_nodes[node].input_tensors
 
 
+def calls_in(model: keras.Layer) -> list[tuple[keras.Operation, Any, Any, list[Any]]]:
+    """A functional model's operations as they run, each with its arguments and its outputs."""
+    by_depth = getattr(model, "_nodes_by_depth", {})
+    nodes = (node for depth in sorted(by_depth, reverse=True) for node in by_depth[depth])
+    return [(x.operation, x.arguments.args, x.arguments.kwargs, x.outputs) for x in nodes]
+
+
+def compile_arguments(model: keras.Model) -> tuple[Any, dict[str, Any]]:
+    """An object that each call of `compile` makes anew, and that call's arguments."""
+    kept = getattr(model, "_compile_config", None)
+    return kept, getattr(kept, "config", {})
+
+
+def loss_arguments(loss: Any) -> dict[str, Any]:
+    """What one of Keras' losses passes to its function. Its config may leave some out."""
+    return getattr(loss, "_fn_kwargs", {})
+
+
+def mapped_function(wrapper: Any) -> Any:
+    """The Python function in a wrapper that a stage of `tf.data` keeps, or `None`."""
+    return getattr(wrapper, "_func", None)
+
+
+def undistributed(dataset: Any) -> Any:
+    """The dataset that a strategy has distributed. Anything else is returned as it is."""
+    return getattr(dataset, "_original_dataset", dataset)
+
+
 def global_seed(create: bool) -> Variable | None:
     """The state of the generator that `keras.random` uses when it is given no seed."""
     exists = get_global_attribute("global_seed_generator") is not None
@@ -174,6 +205,9 @@ def scaler_being_made() -> keras.Optimizer | None:
     return next((x for x in made if isinstance(x, keras.optimizers.LossScaleOptimizer)), None)
 
 
+_FIT_ARGUMENTS = ("x", "y", "sample_weight", "class_weight", "shuffle", "steps_per_epoch")
+
+
 class RunningFit:
     """The call of `fit` that is now in `on_train_begin`. Keras shows a callback none of this."""
 
@@ -183,6 +217,41 @@ class RunningFit:
             raise RuntimeError("This callback works only in Keras' own `fit`.")
         self._model, self._epochs = found["self"], found["epoch_iterator"]
         self.callbacks: list[keras.callbacks.Callback] = found["callbacks"].callbacks
+        # The arrays are without the rows that `validation_split` took.
+        self.arguments = {name: found[name] for name in _FIT_ARGUMENTS}
+        self._thread, self._list = threading.get_ident(), found["callbacks"]
+
+    def is_running(self) -> bool:
+        """Whether it has neither returned nor raised. Any thread may ask."""
+        frame = sys._current_frames().get(self._thread)
+        while frame := frame and frame.f_back:
+            is_fit = frame.f_code.co_name == "fit"
+            if is_fit and frame.f_locals.get("epoch_iterator") is self._epochs:
+                return True
+        return False
+
+    def before_epoch_end(self, action: Callable[[], None]) -> None:
+        """Run `action` after each epoch's steps, before the `on_epoch_end` of any callback."""
+        plain = self._list.on_epoch_end
+
+        def on_epoch_end(*args: Any, **kwargs: Any) -> None:
+            action()
+            plain(*args, **kwargs)
+
+        self._list.on_epoch_end = on_epoch_end
+
+    @property
+    def has_arrays(self) -> bool:
+        return isinstance(self._epochs.data_adapter, ArrayDataAdapter)
+
+    @property
+    def batch_size(self) -> int | None:
+        return self._epochs.data_adapter.batch_size if self.has_arrays else None
+
+    @property
+    def batches(self) -> int | None:
+        """The length of the data, if it has one."""
+        return self._epochs.data_adapter.num_batches
 
     @property
     def steps(self) -> int | None:

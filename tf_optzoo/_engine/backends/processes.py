@@ -116,6 +116,19 @@ class _Torch(Processes):
             generator.set_rng_state(torch.frombuffer(bytearray.fromhex(text), dtype=torch.uint8))
 
 
+def assign_buffer(module: Any, name: str, array: np.ndarray) -> None:
+    """Give a PyTorch module's buffer this value, in place if it has the same shape."""
+    import torch
+
+    old, new = getattr(module, name, None), torch.from_numpy(array)
+    if old is None:  # The module makes it in its first step.
+        module.register_buffer(name, new.to(keras.ops.zeros(()).device))
+    elif old.shape == new.shape and not old.is_sparse:
+        old.detach().copy_(new)
+    else:
+        setattr(module, name, (new.to_sparse() if old.is_sparse else new).to(old))
+
+
 def processes_of(model: keras.Model) -> Processes:
     kinds = {"tensorflow": _TensorFlow, "jax": _Jax, "torch": _Torch}
     return kinds.get(keras.backend.backend(), Processes)(model)

@@ -1,7 +1,13 @@
 """`Resume` within one process. `test_killed_runs.py` kills real ones."""
 
+import contextlib
+import copy
+import errno
 import os
+import pickle
+import stat
 import tracemalloc
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -12,28 +18,16 @@ import tf_optzoo as zoo
 from tests.support.models import flat
 from tests.support.selection import BACKEND, every_backend
 from tests.tools.fit.resume.resumed_run import EPOCHS, STEPS, Batches, X, Y, after_step, compiled
+from tests.tools.fit.resume.small_runs import Crash, crash_after, line, quick_on_pytorch
 from tf_optzoo._engine.backends.processes import Processes
 from tf_optzoo._tools.fit.resume.backup_folder import BackupFolder
 
 pytestmark = every_backend
 
 callbacks = keras.callbacks
-
-
-def quick_on_pytorch(test):
-    """These fit several models, which only PyTorch does without compiling."""
-    return test if BACKEND == "torch" else pytest.mark.slow(test)
-
-
-class Crash(Exception):
-    pass
-
-
-def crash_after(steps):
-    def crash():
-        raise Crash
-
-    return after_step(steps, crash)
+with_strides = pytest.mark.skipif(
+    BACKEND == "torch" and keras.version() < "3.16", reason="needs `steps_per_execution`"
+)
 
 
 def arrays():
@@ -61,6 +55,110 @@ def test_dropout_lora_and_shuffling_resume_in_mid_epoch(tmp_path):
     assert history.epoch == [2, 3]
     assert history.history["loss"] == expected.history["loss"][2:]
     assert len(os.listdir(tmp_path)) == 1
+
+
+class Shuffled(keras.utils.PyDataset):
+    """Its order comes from NumPy's global generator."""
+
+    def __len__(self):
+        return 6
+
+    def on_epoch_begin(self):
+        self.rows = np.random.permutation(len(X)).reshape(6, -1)
+
+    def __getitem__(self, index):
+        rows = getattr(self, "rows", np.arange(len(X)).reshape(6, -1))[index]
+        return X[rows, :2], Y[rows, 0]
+
+
+@with_strides
+def test_an_epoch_is_shuffled_as_before_and_goes_on_at_a_whole_call(tmp_path):
+    def make(seed=0):
+        keras.utils.set_random_seed(seed)
+        return line(steps_per_execution=2)
+
+    def others():
+        return [callbacks.LambdaCallback(on_train_batch_begin=lambda i, logs: begun.append(i))]
+
+    begun = []
+    check(tmp_path, 6, make, others, lambda: {"x": Shuffled(), "shuffle": False}, save_freq=10)
+    assert begun == [0, 2, 4] * (EPOCHS + 2) + [4] + [0, 2, 4] * (EPOCHS - 2)
+
+
+def stop_at_epoch_end():
+    stop = callbacks.LambdaCallback(on_epoch_end=lambda *_: setattr(stop.model, "stop_training", 1))
+    return stop
+
+
+def pairs():
+    return {"x": X[:, :2], "y": Y[:, 0], "batch_size": 6}
+
+
+@with_strides
+def test_a_run_that_a_callback_ended_stays_ended_until_it_gets_more_epochs(tmp_path, capsys):
+    model = line(steps_per_execution=2)
+
+    def run(epochs):
+        history = fit(model, stop_at_epoch_end(), zoo.Resume(tmp_path), data=pairs, epochs=epochs)
+        return history.epoch, capsys.readouterr().out.partition(". Restored")[0]
+
+    assert run(3) == ([0], "")
+    assert run(3) == (
+        [],
+        "Resume: nothing is left to train, as a callback stopped the run at epoch 1",
+    )
+    assert run(4) == ([1], "Resume: going on at epoch 2 of 4, batch 1")
+    assert run(2) == ([], "Resume: nothing is left to train, as the run has finished epoch 2")
+
+
+@quick_on_pytorch
+def test_a_stop_in_the_last_batch_of_an_epoch_does_not_end_the_run(tmp_path):
+    model = line()
+    stop = after_step(8, lambda: setattr(model, "stop_training", True))
+    fit(model, zoo.Resume(tmp_path), stop, data=pairs)
+    assert fit(line(), zoo.Resume(tmp_path), data=pairs).epoch == [1, 2, 3]
+
+
+@quick_on_pytorch
+@pytest.mark.parametrize(("step", "epochs_left"), [(1, [0, 1, 2, 3]), (10, [2, 3])])
+def test_a_run_that_diverges_keeps_its_finite_backup(tmp_path, step, epochs_left):
+    def make():
+        masked = keras.layers.Dense(1)
+        masked.add_weight((), keras.initializers.Constant(-np.inf), trainable=False)
+        return line(masked)
+
+    model = make()
+    spoil = after_step(step, lambda: spoil.model.trainable_weights[1].assign([np.inf]))
+    with pytest.warns(UserWarning, match="NaN or infinity"):
+        fit(model, zoo.Resume(tmp_path), spoil, data=pairs)
+    model = make()
+    assert fit(model, zoo.Resume(tmp_path), data=pairs).epoch == epochs_left
+    assert np.isfinite(flat(model.trainable_weights)).all()
+
+
+@quick_on_pytorch
+def test_it_is_copied_after_a_fit_that_ended_or_failed(tmp_path):
+    resume = zoo.Resume(tmp_path)
+    with pytest.raises(Crash):
+        fit(line(), resume, crash_after(5), data=pairs)
+    twin = copy.deepcopy(resume)
+    assert fit(line(), twin, data=pairs, epochs=2).epoch == [1]
+    assert fit(line(), pickle.loads(pickle.dumps(twin)), data=pairs).epoch == [2, 3]
+
+
+@pytest.mark.parametrize("code", [errno.EINVAL, errno.EIO])
+def test_a_folder_that_cannot_be_synced_is_no_error_but_a_failing_disk_is(
+    tmp_path, monkeypatch, code
+):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    folder = BackupFolder(tmp_path, Processes(None))
+    folder.write({}, [])
+    with pytest.raises(OSError) if code == errno.EIO else contextlib.nullcontext():
+        folder.commit()
 
 
 def stream():
@@ -246,7 +344,10 @@ def test_a_backup_of_another_run_or_a_damaged_one_is_refused_and_kept(tmp_path):
     wider.add(keras.layers.Dense(64))
     for model, difference in [
         (compiled(zoo.LAMB()), "optimizer 0 was AdamW, and is now LAMB"),
-        (compiled(zoo.AdamW(state_dtype="int8")), "optimizer variable .* is now int8"),
+        (
+            compiled(zoo.AdamW(0.01, state_dtype="int8")),
+            "`state_dtype` was float32, and is now int8",
+        ),
         (frozen, "was trainable, and is now frozen"),
         (wider, "model variable .* was absent"),
     ]:
@@ -261,9 +362,10 @@ def test_a_backup_of_another_run_or_a_damaged_one_is_refused_and_kept(tmp_path):
 
 def test_bad_arguments(tmp_path):
     for name, values in {
-        "backup_dir": ["", None, "gs://bucket/run"],
+        "backup_dir": ["", None, "gs://bucket/run", Path("s3://bucket") / "run"],
         "save_freq": [0, 1.5, True, "batch"],
         "reread_data": ["no"],
+        "check_data": [None],
     }.items():
         for value in values:
             with pytest.raises(ValueError, match=name):
@@ -295,7 +397,9 @@ def first_of_two(folder, own, other):
     [([4, 5], [4], 4), ([4], [4, 5], 4), ([4, 5], [5], 5), ([1], [], None)],
 )
 def test_workers_take_the_newest_backup_that_all_have(tmp_path, own, other, chosen):
-    backup = first_of_two(tmp_path, own, other).latest()
+    folder = first_of_two(tmp_path, own, other)
+    backup = folder.latest()
+    folder.drop_unfinished()
     assert (backup and backup.header["number"]) == chosen
     assert not list(tmp_path.glob(f"backup-{(chosen or 0) + 1}-*"))
 

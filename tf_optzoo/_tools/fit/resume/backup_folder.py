@@ -4,6 +4,7 @@ Each worker writes a zip file of arrays under a temporary name, and renames it. 
 one only when all workers have done so.
 """
 
+import errno
 import json
 import os
 import re
@@ -19,6 +20,14 @@ from ...._engine.backends.processes import Processes
 FORMAT = 1
 _HEADER = "header.json"
 _NAME = re.compile(r"backup-(\d+)-worker-(\d+)-of-(\d+)\.npz")
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:  # Some mounted file systems cannot, above all for a folder.
+        if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EBADF):
+            raise
 
 
 class Backup:
@@ -47,6 +56,9 @@ class Backup:
 
     def keys(self, prefix: str) -> list[str]:
         return [key for key in self.header["dtypes"] if key.startswith(prefix)]
+
+    def within(self, prefix: str) -> dict[str, np.ndarray]:
+        return {key.removeprefix(prefix): self.read(key) for key in self.keys(prefix)}
 
     def close(self) -> None:
         self._file.close()
@@ -93,10 +105,14 @@ class BackupFolder:
                 f"numbers {newest}. Put the missing files back, or give `Resume` another folder."
             )
         self._number = max(common)
-        backup = Backup(self._file(self._number)) if self._number else None
-        # One that others did not finish must not be paired with a later attempt of theirs.
+        return Backup(self._file(self._number)) if self._number else None
+
+    def drop_unfinished(self) -> None:
+        """A backup that others did not finish must not be paired with a later attempt of theirs."""
         self._file(self._number + 1).unlink(missing_ok=True)
-        return backup
+
+    def drop_draft(self) -> None:
+        self._draft.unlink(missing_ok=True)
 
     def write(self, header: dict[str, Any], arrays: Iterable[tuple[str, np.ndarray]]) -> None:
         """Write a draft, with one array in memory at a time."""
@@ -104,14 +120,16 @@ class BackupFolder:
         with self._draft.open("wb") as raw:
             with zipfile.ZipFile(raw, "w") as archive:
                 for key, array in arrays:
-                    dtypes[key] = array.dtype.name
-                    is_builtin = array.dtype.isbuiltin == 1  # NumPy's format lacks bfloat16.
+                    is_text = array.dtype.kind in "SU"
+                    dtypes[key] = array.dtype.str if is_text else array.dtype.name
+                    # NumPy's format lacks bfloat16.
+                    is_builtin = is_text or array.dtype.isbuiltin == 1
                     stored = array if is_builtin else array.view(f"u{array.itemsize}")
                     with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
                         np.lib.format.write_array(file, stored, allow_pickle=False)
                 archive.writestr(_HEADER, json.dumps(header | {"format": FORMAT, "dtypes": dtypes}))
             raw.flush()
-            os.fsync(raw.fileno())
+            _sync(raw.fileno())
 
     def commit(self) -> None:
         """Make the draft the newest backup."""
@@ -120,7 +138,7 @@ class BackupFolder:
         if os.name == "posix":  # After a power cut, the deletion must not be there without this.
             folder = os.open(self._path, os.O_RDONLY)
             try:
-                os.fsync(folder)
+                _sync(folder)
             finally:
                 os.close(folder)
         self._processes.gather([self._number])

@@ -19,6 +19,7 @@ from ...._engine.classes.configurable import state_of
 from ...._engine.keras_private import all_layers, default_variables, global_seed
 from ...._engine.saving import scalars
 from ...._engine.types import Variable
+from . import layer_state
 from .backup_folder import Backup
 
 Arrays = Iterator[tuple[str, np.ndarray]]
@@ -58,8 +59,8 @@ class RunState:
         self, model: keras.Model, callbacks: Sequence[keras.callbacks.Callback], others: Processes
     ) -> None:
         self._model, self._processes = model, others
-        self._optimizers = _optimizers_of(model)
-        self._ours = [each for outer in self._optimizers for each in innermost_last(outer)]
+        self.optimizers = _optimizers_of(model)
+        self._ours = [each for outer in self.optimizers for each in innermost_last(outer)]
         self._callbacks = {
             f"{kind.__name__}.{i}": callback
             for kind in _REMEMBERING
@@ -71,7 +72,7 @@ class RunState:
         return any(getattr(callback, "stopped_epoch", 0) for callback in self._callbacks.values())
 
     def _variables(self) -> dict[str, list[Variable]]:
-        lists = {f"optimizer.{i}": own.variables for i, own in enumerate(self._optimizers)}
+        lists = {f"optimizer.{i}": own.variables for i, own in enumerate(self.optimizers)}
         return {"model": self._model.variables} | lists
 
     def _trainable(self) -> list[str]:
@@ -102,8 +103,8 @@ class RunState:
 
     def header(self) -> dict[str, Any]:
         return {
-            "optimizers": list(map(_name_of, self._optimizers)),
-            "trained": list(map(self._trained_by, self._optimizers)),
+            "optimizers": list(map(_name_of, self.optimizers)),
+            "trained": list(map(self._trained_by, self.optimizers)),
             "variables": {n: list(map(_described, own)) for n, own in self._variables().items()},
             "trainable": self._trainable(),
             "metrics": list(map(_described, self._model.metrics_variables)),
@@ -121,21 +122,26 @@ class RunState:
         for i, state in enumerate(map(state_of, self._ours)):
             held = state.held.save(state.ledger.positions())
             yield from ((f"aside.{i}.{key}", array) for key, array in held.items())
+        yield from layer_state.arrays(self._model)
         for name, callback in self._callbacks.items():
             for i, weight in enumerate(getattr(callback, "best_weights", None) or ()):
                 yield f"{name}.{i}", np.asarray(weight)
 
     # Restoring.
 
-    def prepare(self, backup: Backup) -> None:
-        """Build the optimizers as they were built then, and raise if the backup does not fit."""
+    def check(self, backup: Backup) -> None:
+        """Raise if the backup has other optimizers or variables."""
         header, variables = backup.header, self._model.variables
-        _check(backup, "optimizer", header["optimizers"], list(map(_name_of, self._optimizers)))
+        _check(backup, "optimizer", header["optimizers"], list(map(_name_of, self.optimizers)))
         _check(
             backup, "model variable", header["variables"]["model"], [*map(_described, variables)]
         )
         _check(backup, "model variable", header["trainable"], self._trainable())
-        for optimizer, places in zip(self._optimizers, header["trained"], strict=True):
+
+    def prepare(self, backup: Backup) -> None:
+        """Build the optimizers as they were built then, and raise if their state does not fit."""
+        header, variables = backup.header, self._model.variables
+        for optimizer, places in zip(self.optimizers, header["trained"], strict=True):
             core = without_loss_scaler(optimizer) if optimizer.built else optimizer
             can_build = isinstance(core, Base) or not core.built
             if places and can_build and places != self._trained_by(optimizer):
@@ -145,6 +151,7 @@ class RunState:
             _check(backup, "optimizer variable", header["variables"][name], [*map(_described, own)])
 
     def restore(self, backup: Backup) -> None:
+        layer_state.restore(self._model, backup)
         lists = self._variables()
         if backup.keys("seed."):
             with self._processes.scope():
@@ -152,14 +159,14 @@ class RunState:
         for name, variables in lists.items():
             for i, variable in enumerate(variables):
                 variable.assign(backup.read(f"{name}.{i}"))
+        layer_state.refresh(self._model)
         for i, optimizer in enumerate(self._ours):
             state, numbers = state_of(optimizer), backup.header["numbers"][i]
             scalars.assign(optimizer, state, numbers)
             state.ledger.progress.forget_classes()
             if optimizer.built:
                 state.publish_hyperparameters()
-            prefix = f"aside.{i}."
-            held = {key.removeprefix(prefix): backup.read(key) for key in backup.keys(prefix)}
+            held = backup.within(f"aside.{i}.")
             state.held.load(state.ledger.positions(), held | numbers)
         self.set_random_state(backup.header["random"])
 
@@ -192,7 +199,18 @@ def _memory_of(callback: keras.callbacks.Callback) -> dict[str, Any]:
 def _check(backup: Backup, kind: str, saved: Sequence[Any], own: Sequence[Any]) -> None:
     for i, (then, now) in enumerate(itertools.zip_longest(saved, own, fillvalue="absent")):
         if then != now:
-            raise ValueError(
-                f"The backup {backup.path} is of another run: {kind} {i} was {then}, and is now "
-                f"{now}. Give `Resume` another folder, or delete this one to start afresh."
-            )
+            raise another_run(backup, f"{kind} {i} was {then}, and is now {now}.")
+
+
+def another_run(backup: Backup, difference: str) -> ValueError:
+    return ValueError(
+        f"The backup {backup.path} is of another run: {difference} Give each run its own folder, "
+        "or delete this one to start afresh."
+    )
+
+
+def is_finite(key: str, array: np.ndarray) -> bool:
+    """A metric may be NaN after a step that was skipped, which does the run no harm."""
+    return (
+        key.startswith("metric.") or array.dtype.kind in "biuSU" or bool(np.isfinite(array).all())
+    )
