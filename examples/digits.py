@@ -71,7 +71,7 @@ def accuracy(name: str, seed: int) -> float:
     steps = zoo.count_steps(training[0], EPOCHS, BATCH_SIZE)
     optimizer = zoo.recipe(model, steps) if name == "recipe" else SETTINGS[name]()
     model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.fit(*training, BATCH_SIZE, EPOCHS, callbacks=[zoo.EvaluationWeights()], verbose=0)
+    model.fit(*training, BATCH_SIZE, EPOCHS, verbose=0)
     return model.evaluate(*test, verbose=0)[1]
 
 

@@ -13,7 +13,7 @@ from tests.support import ROOT
 PATHS = sorted((ROOT / "tf_optzoo").rglob("*.py"))
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in PATHS}
 # From the bottom up. The rest of `_engine` is the shell, and the rest of the package is on top.
-LAYERS = "types formulas keras_private backends options state saving update".split()  # noqa: SIM905
+LAYERS = "types formulas keras_private backends options state saving update evaluation".split()  # noqa: SIM905
 FOR_AUTHORS = {"tf_optzoo.parts", "tf_optzoo.hyperparameters", "tf_optzoo.clipping"}
 
 
@@ -122,7 +122,8 @@ def test_only_the_step_hook_replaces_a_running_train_function():
         and node.attr == "train_function"
         and isinstance(node.ctx, ast.Store)
     }
-    assert writers == {"step_hook", "range_test"}  # The range test sets it aside before its `fit`.
+    # The others set it aside between calls of `fit`.
+    assert writers == {"step_hook", "range_test", "configurable"}
 
 
 def test_every_package_is_in_the_wheel():

@@ -174,6 +174,8 @@ def test_evaluation_weights_are_pruned_and_do_not_disturb_training():
     plain, averaged = (compiled_network(tf_optzoo.ScheduleFreeAdamW(0.05)) for _ in "ab")
     pruning, watch = MagnitudePruning(0.5, 0, 4, frequency=2), Watch()
     fit(plain, pruning)
+    assert sparsities(plain) == [0.5, 0.5]
+    plain.optimizer.use_training_weights()
     with plain.optimizer.evaluation_weights():
         assert sparsities(plain) == [0, 0]
         pruning.apply_masks()

@@ -2,24 +2,21 @@
 
 import contextlib
 import re
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from ._engine.classes.base import Base
-from ._engine.classes.composite import without_loss_scaler
-from ._engine.classes.configurable import state_of
+from ._engine.evaluation.averages import averages_of
+from ._engine.evaluation.judge import judge_of
 from ._engine.keras_private import all_layers
 from ._engine.options import checks as check
 from ._engine.options.groups import BIASES
 from ._engine.options.selection import nothing_matched, path_of
-from ._engine.types import Variable
+from ._engine.types import Variable, without_loss_scaler
 from ._tools.fit.choice import checked_optimizer, optimizer_for
-from ._tools.fit.pruning import swapping
 from ._tools.fit.pruning.masks import Masks
 from ._tools.fit.step_hook import add_to_next_call, additions_to_next_call
 
@@ -152,6 +149,10 @@ class MagnitudePruning(keras.callbacks.Callback):
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, _SETTINGS[name](name, value) if name in _SETTINGS else value)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A compiled step cannot be pickled, and the next `fit` finds the masks from the weights.
+        return vars(self) | {"_masks": None, "_fitted": None}
+
     def _check_order(self) -> None:
         if self.end_step < self.begin_step:
             raise check.invalid("end_step", f"at least begin_step={self.begin_step}", self.end_step)
@@ -178,14 +179,13 @@ class MagnitudePruning(keras.callbacks.Callback):
         """Zero the pruned weights again, say after swapping in averaged ones."""
         if self._masks is None:
             raise RuntimeError("There are no masks yet. Pass this callback to `fit` first.")
-        with _training_weights(optimizer_for(self), self._masks.applied):
+        with self._training_weights(self._masks):
             self._masks.apply()
 
     def on_train_begin(self, logs: Any = None) -> None:
         # The rest waits for the first batch, since a later callback may yet restore a backup.
         self._fitting, self._updated_at, self._next_look = True, None, 0
         self._fitted = self.model  # On JAX, each use of `self.model` waits for the device.
-        swapping.follow_swaps(self, self._settle)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._notice_changes()
@@ -199,10 +199,15 @@ class MagnitudePruning(keras.callbacks.Callback):
                     "one `MagnitudePruning`, with `overrides` for layers that differ."
                 )
 
+    def on_weights_swapped(self) -> None:
+        """Mask averaged weights, before anything is measured at them."""
+        self._settle()
+
     def on_test_begin(self, logs: Any = None) -> None:
         self._settle()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._refuse_idle_optimizer()
         self._settle()
         self._next_look = 0
         if logs is not None and self._masks is not None:
@@ -211,11 +216,20 @@ class MagnitudePruning(keras.callbacks.Callback):
     def on_train_end(self, logs: Any = None) -> None:
         self._settle()  # With `use_ema`, Keras has just put the average in the model.
         self._fitting = False
-        if self._step() == 0 < self.end_step:
-            warnings.warn(
-                "`MagnitudePruning` counts the steps of an optimizer that has made none. If the "
-                "model keeps optimizers of its own, pass one as `optimizer=`.",
-                stacklevel=2,
+
+    def _refuse_idle_optimizer(self) -> None:
+        optimizer = optimizer_for(self)
+        core = without_loss_scaler(optimizer)
+        # Accumulation and skipped batches put off the first update.
+        is_late = (
+            core is not optimizer
+            or core.gradient_accumulation_steps
+            or getattr(core, "skip_nonfinite", False)
+        )
+        if self._step() == 0 < self.end_step and not is_late:
+            raise RuntimeError(
+                "`MagnitudePruning` counts the steps of an optimizer that has made none in a whole "
+                "epoch. If the model keeps optimizers of its own, pass one as `optimizer=`."
             )
 
     def _last_update(self, step: int) -> int:
@@ -251,10 +265,23 @@ class MagnitudePruning(keras.callbacks.Callback):
         if self._updated_at is None or self._masks is None:
             self._masks = self._empty_masks()
         sparsity = self.sparsity_at(step)
-        with _training_weights(optimizer_for(self), self._masks.applied):
+        with self._training_weights(self._masks):
             self._masks.grow([self._sparsity_of(w, sparsity) for w in self._masks.weights])
             self._masks.apply()
         self._updated_at = self._last_update(step)
+
+    @contextlib.contextmanager
+    def _training_weights(self, masks: Masks) -> Iterator[None]:
+        """Lift any evaluation weights out of the model for a block, and put them back masked.
+
+        Assigning to them in place would make them the training weights.
+        """
+        judge, own = judge_of(self.model), optimizer_for(self)
+        every = judge.averages([own]) if judge else filter(None, [averages_of(own)])
+        with contextlib.ExitStack() as stack:
+            for averages in every:
+                stack.enter_context(averages.state.held.lifted(masks.applied))
+            yield
 
     def _sparsity_of(self, weight: Variable, sparsity: float) -> float:
         return layer_sparsity(path_of(weight), sparsity, self.target_sparsity, self.overrides)
@@ -299,21 +326,3 @@ def _refuse_lora(model: keras.Model, weights: list[Variable]) -> None:
                 "added in, which has no zeros. Save and load the model to merge the factors, and "
                 "prune it without LoRA; or spare such layers with `overrides={'lora_': 0}`."
             )
-
-
-@contextlib.contextmanager
-def _training_weights(
-    optimizer: Any, masked: Callable[[Variable, np.ndarray], np.ndarray]
-) -> Iterator[None]:
-    """Lift any evaluation weights out of the model for a block, and put them back masked.
-
-    Assigning to them in place would make them the training weights.
-    """
-    optimizer = without_loss_scaler(optimizer)
-    entries = state_of(optimizer).held.current() if isinstance(optimizer, Base) else ()
-    lifted = {entry: np.array(entry.variable.numpy()) for entry in entries}
-    if lifted:
-        optimizer.use_training_weights()
-    yield
-    for entry, value in lifted.items():
-        state_of(optimizer).held.replace(entry, masked(entry.variable, value))

@@ -110,3 +110,11 @@ def test_two_replicas_distill_as_one(mode, mirrored):
         two = distiller(mode(), 0.3)
     fit(two, 2)
     assert_same_weights(two.student, one.student)
+
+
+def test_an_assigned_temperature_reaches_both_terms():
+    mode = losses.SigmoidDistillation(2.0)
+    mode.temperature = 4.0
+    assert (mode.get_config(), mode.label_loss.temperature) == ({"temperature": 4}, 4)
+    with pytest.raises(ValueError, match="temperature"):
+        mode.temperature = 0

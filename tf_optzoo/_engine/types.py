@@ -204,3 +204,9 @@ def prefixed(prefix: str, items: Mapping[str, _Value]) -> dict[str, _Value]:
 def compute_dtype(tensor: Tensor) -> str:
     """Slots and arithmetic are float32 at least: 0.999 rounds to 1 in bfloat16."""
     return "float64" if keras.backend.standardize_dtype(tensor.dtype) == "float64" else "float32"
+
+
+def without_loss_scaler(optimizer: Any) -> Any:
+    """The optimizer that was passed to `compile`, which wraps it under `mixed_float16`."""
+    scaled = isinstance(optimizer, keras.optimizers.LossScaleOptimizer)
+    return optimizer.inner_optimizer if scaled else optimizer

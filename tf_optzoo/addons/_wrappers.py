@@ -92,6 +92,9 @@ class AveragedOptimizerWrapper(_Keras2Wrapper, Averaging, abstract=True):
         """Assign the new average, after each call of the inner optimizer. It is not compiled."""
         raise NotImplementedError(f"{type(self).__name__} must define `average_op`.")
 
+    def _shows_averages(self) -> bool:
+        return False
+
     def _calls_average_op(self) -> bool:
         own_op = type(self).average_op is not AveragedOptimizerWrapper.average_op
         return own_op or type(self).step_scalars is Averaging.step_scalars

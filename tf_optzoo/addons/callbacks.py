@@ -6,10 +6,11 @@ from typing import Any, NoReturn
 
 import keras
 
-from .._engine.classes.composite import without_loss_scaler
+from .._engine.evaluation import model_hook
+from .._engine.evaluation.judge import Judge
 from .._engine.keras_private import BeforeCheckpointSave
+from .._engine.types import without_loss_scaler
 from .._tools.fit.choice import checked_optimizer, optimizer_for
-from .._tools.fit.pruning.swapping import after_swap
 from ._missing import not_provided
 from ._wrappers import AveragedOptimizerWrapper
 
@@ -49,6 +50,7 @@ class AverageModelCheckpoint(BeforeCheckpointSave):
     ) -> None:
         super().__init__(filepath, *args, **kwargs)
         self.update_weights = update_weights
+        model_hook.install()
         self.optimizer = checked_optimizer(optimizer)
 
     def _optimizer(self) -> AveragedOptimizerWrapper:
@@ -69,7 +71,7 @@ class AverageModelCheckpoint(BeforeCheckpointSave):
         if self.update_weights:
             optimizer.assign_average_vars(self.model.trainable_weights)
         with contextlib.nullcontext() if self.update_weights else optimizer.evaluation_weights():
-            after_swap(self)
+            Judge.of(self.model).announce_swap()
             yield
 
 

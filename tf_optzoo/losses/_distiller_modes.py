@@ -113,7 +113,14 @@ class SigmoidDistillation(_Mode):
 
     def __init__(self, temperature: float) -> None:
         self.label_loss = SigmoidLabelLoss(temperature)
-        self.temperature = self.label_loss.temperature
+
+    @property
+    def temperature(self) -> float:
+        return self.label_loss.temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self.label_loss.temperature = SigmoidLabelLoss(value).temperature
 
     def get_config(self) -> dict[str, Any]:
         return {"temperature": self.temperature}

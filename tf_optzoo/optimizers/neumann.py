@@ -21,8 +21,8 @@ class Neumann(Optimizer):
     average of the weights, and `‖δ‖` is the L2 norm over all `N` trained numbers. The momentum `μ`
     rises from `momentum_min` to `momentum_max` as `1 − 1/t`, where `t` counts the updates.
 
-    The weights that train are one step ahead. Evaluate the model at `w − μ·m`, with the
-    `EvaluationWeights` callback or inside `optimizer.evaluation_weights()`.
+    The weights that train are one step ahead. Keras evaluates, predicts and saves at `w − μ·m`,
+    and `fit` leaves that in the model.
 
     Args:
         learning_rate: The size of the steps. Defaults to 0.01.
@@ -38,7 +38,6 @@ class Neumann(Optimizer):
     Example:
         >>> model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
         >>> model.compile(tf_optzoo.Neumann(0.01, burn_in_steps=500), loss="mse")
-        >>> callbacks = [tf_optzoo.EvaluationWeights()]  # Pass these to `fit`.
 
     References:
         - Krishnan et al., 2017, [arXiv 1712.03298](https://arxiv.org/abs/1712.03298), Algorithm 2.

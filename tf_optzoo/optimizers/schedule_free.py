@@ -44,8 +44,8 @@ class ScheduleFreeAdamW(DecaysInRule, Optimizer):
     from 1. `z` starts at the initial weight, and each `z` counts in the mean by the square of the
     highest learning rate until then.
 
-    The model trains at `w`, but is better at `x`. Evaluate it there with the `EvaluationWeights`
-    callback, or inside `optimizer.evaluation_weights()`.
+    The model trains at `w`, but is better at `x`. Keras evaluates, predicts and saves at `x`,
+    and `fit` leaves that in the model.
 
     Args:
         learning_rate: The size of the steps. Defaults to 0.0025.
@@ -61,7 +61,6 @@ class ScheduleFreeAdamW(DecaysInRule, Optimizer):
     Example:
         >>> model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
         >>> model.compile(tf_optzoo.ScheduleFreeAdamW(2.5e-3, warmup_steps=100), loss="mse")
-        >>> callbacks = [tf_optzoo.EvaluationWeights()]  # Pass these to `fit`.
 
     References:
         - Defazio et al., 2024, "The Road Less Scheduled",

@@ -12,8 +12,8 @@ class MovingAverage(Averaging):
 
         average = average_decay·average + (1 − average_decay)·w
 
-    Here `w` is a weight after each update. Evaluate the model at the average with the
-    `EvaluationWeights` callback, or inside `optimizer.evaluation_weights()`.
+    Here `w` is a weight after each update. Keras evaluates, predicts and saves at the average, and
+    `fit` leaves it in the model.
 
     Args:
         optimizer: The optimizer to wrap, or the name of one of Keras' optimizers.
@@ -27,7 +27,6 @@ class MovingAverage(Averaging):
     Example:
         >>> model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
         >>> model.compile(tf_optzoo.MovingAverage(tf_optzoo.Adam(), 0.999), loss="mse")
-        >>> callbacks = [tf_optzoo.EvaluationWeights()]  # Pass these to `fit`.
 
     References:
         - [The implementation in TensorFlow Addons](https://github.com/tensorflow/addons/blob/master/tensorflow_addons/optimizers/moving_average.py)

@@ -12,9 +12,8 @@ class SWA(Averaging):
 
         average += (w − average)/n
 
-    Here `w` is a weight at snapshot number `n`. Evaluate the model at the average with the
-    `EvaluationWeights` callback, or inside `optimizer.evaluation_weights()`. If the model has batch
-    normalization, call `refresh_batch_norm` first.
+    Here `w` is a weight at snapshot number `n`. Keras evaluates, predicts and saves at the average,
+    and `fit` leaves it in the model.
 
     Args:
         optimizer: The optimizer to wrap, or the name of one of Keras' optimizers.
@@ -26,7 +25,6 @@ class SWA(Averaging):
     Example:
         >>> model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
         >>> model.compile(tf_optzoo.SWA(tf_optzoo.Momentum(0.01), start_averaging=5000), loss="mse")
-        >>> callbacks = [tf_optzoo.EvaluationWeights()]  # Pass these to `fit`.
 
     References:
         - Izmailov et al., 2018, "Averaging Weights Leads to Wider Optima and Better

@@ -1,6 +1,7 @@
 """What all optimizers and wrappers share."""
 
 import keras
+import numpy as np
 import pytest
 
 import tf_optzoo as zoo
@@ -40,11 +41,20 @@ def compiled(optimizer, built=False):
     return model
 
 
-def test_reuse_on_another_model_warns():
-    optimizer = zoo.Adam(jit_compile=False)
-    train(optimizer, weights(), [0])
-    with pytest.warns(UserWarning, match="1 updates on other variables"):
-        train(optimizer, weights(), [0])
+def test_reuse_on_other_variables_is_refused_unless_the_first_are_frozen():
+    optimizer, first, second = zoo.Adam(jit_compile=False), weights(), weights()
+    train(optimizer, first, [0])
+    with pytest.raises(ValueError, match="1 updates on other variables"):
+        train(optimizer, second, [0])
+    assert_close(values(second), values(weights()), 0)
+    first[0].trainable = False
+    assert np.abs(train(optimizer, second, [0]) - values(weights())).min() > 0
+
+
+def test_reuse_on_a_model_of_the_same_shapes_is_refused():
+    fit(first := compiled(zoo.Adam(jit_compile=False)), 1)
+    with pytest.raises(ValueError, match="For a new model, make a new optimizer"):
+        fit(compiled(first.optimizer), 1)
 
 
 def test_a_fit_that_only_accumulates_warns_and_can_be_flushed():

@@ -196,8 +196,6 @@ def test_what_a_compiled_step_cannot_see_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             setattr(optimizer, name, value)
-    with pytest.warns(UserWarning, match="takes effect after `model.compile`"):
-        optimizer.learning_rate = Piecewise([1], [0.1, 0.2])
     wrapper = zoo.Lookahead(keras.optimizers.SGD(0.1, 0.9))
     fitted(wrapper)
     with pytest.raises(ValueError, match="one of Keras' optimizers"):
@@ -233,9 +231,8 @@ def test_a_momentum_that_went_to_zero_is_saved_and_can_come_back(tmp_path):
     model.save_weights(tmp_path / "m.weights.h5")
     loaded, resumed = pickle.loads(pickle.dumps(model)), embedding_model()
     resumed.compile(zoo.Momentum(0.1), "mse")
-    with pytest.warns(UserWarning, match="`momentum` becomes 0"):
-        resumed.load_weights(tmp_path / "m.weights.h5")
-        resumed.optimizer.build(resumed.trainable_variables)
+    resumed.load_weights(tmp_path / "m.weights.h5")
+    resumed.optimizer.build(resumed.trainable_variables)
     for each in (model, loaded, resumed):
         fit(each, 2, start=2)
         assert each.optimizer.iterations.numpy() == 4
@@ -243,13 +240,35 @@ def test_a_momentum_that_went_to_zero_is_saved_and_can_come_back(tmp_path):
     model.optimizer.momentum = 0.9
 
 
-def test_an_assigned_number_resumes_and_a_constructed_one_does_not():
-    saved, loaded, store = zoo.Adam(beta_2=0.9), zoo.Adam(), {}
+def test_an_assigned_number_resumes_only_in_the_same_run():
+    saved, loaded, store = zoo.Adam(beta_2=0.9), zoo.Adam(beta_2=0.9), {}
     saved.build(weights())
     saved.beta_1 = 0.5
     saved.save_own_variables(store)
     loaded.load_own_variables(store)
-    assert (loaded.beta_1, loaded.beta_2) == (0.5, 0.999)
+    (other := zoo.Adam()).load_own_variables(store)
+    assert [(x.beta_1, x.beta_2) for x in (loaded, other)] == [(0.5, 0.9), (0.9, 0.999)]
+
+
+def test_a_schedule_that_is_assigned_between_fits_takes_effect():
+    model = embedding_model()
+    model.compile(zoo.SGD(0.1, jit_compile=False), "mse")
+    for rates in ([0.1, 0.1], [0.0, 0.0], [0.2, 0.2]):
+        before = values(model.weights)
+        fit(model, 1)
+        assert (values(model.weights) != before).any() == (float(model.optimizer.learning_rate) > 0)
+        model.optimizer.learning_rate = Piecewise([1], rates)
+
+
+@pytest.mark.backends("tensorflow", "jax")
+def test_a_schedule_that_a_running_step_cannot_follow_is_refused():
+    def assign(epoch, logs):
+        model.optimizer.learning_rate = Piecewise([1], [0.1, 0.2])
+
+    model = embedding_model()
+    model.compile(zoo.SGD(0.1, jit_compile=False), "mse")
+    with pytest.raises(ValueError, match="would not follow a new schedule"):
+        fit(model, 1, callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=assign)])
 
 
 def test_set_weights_takes_the_state_without_the_hyperparameters():
@@ -259,3 +278,9 @@ def test_set_weights_takes_the_state_without_the_hyperparameters():
     other.build(others)
     other.set_weights([v.numpy() for v in trained.variables if v.name != "hyperparameters"])
     assert_close(train(other, others, [2]), train(trained, variables, [2]), 0)
+
+
+def test_a_setting_reaches_the_optimizer_inside_keras_loss_scaler():
+    scaler = keras.optimizers.LossScaleOptimizer(zoo.Lookahead(inner := zoo.Adam(clipnorm=1.0)))
+    scaler.beta_1, scaler.clipnorm = 0.5, 2.0
+    assert (inner.beta_1, inner.clipnorm, scaler.beta_1) == (0.5, 2, 0.5)

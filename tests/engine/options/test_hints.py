@@ -37,10 +37,10 @@ def test_the_groups_of_another_model_are_refused(helper):
     assert not re.search(r"\d\.\d\d", str(caught.value))
 
 
-def test_matrix_groups_of_the_same_body_under_another_head_warn():
+def test_matrix_groups_of_the_same_body_under_another_head_are_refused():
     old = network()
     new = keras.Sequential([keras.Input((3,)), old.layers[0], layers.Dense(5)])
-    with pytest.warns(UserWarning, match="made from another model"):
+    with pytest.raises(ValueError, match="made from another model"):
         zoo.Muon(groups=zoo.matrix_groups(old)).build(new.trainable_variables)
     # More than the groups' model may be trained, or less.
     backbone = zoo.matrix_groups(old.layers[0], output=None)

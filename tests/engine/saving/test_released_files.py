@@ -83,7 +83,9 @@ def test_files_of_release_0_3(name, kind):
 def test_backups_of_release_0_3(name, kind, tmp_path):
     folder, steps = SAVED / "release-0.3" / name, []
     shutil.copytree(folder / kind, tmp_path / kind)
-    count = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, _: steps.append(batch))
+    count = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: steps.append(batch)
+    )
     model = release_0_3.backed_up(name, tmp_path / kind, count)
     assert len(steps) == (10 if kind == "interrupted" else 0)
     expected = np.load(folder / "resumed.npy")

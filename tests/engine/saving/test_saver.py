@@ -71,26 +71,26 @@ def test_state_that_does_not_fit(adam_state, make, variables, message, built):
     assert optimizer.iterations.numpy() == 0
 
 
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("classes", [2, 3], ids=["fits", "skipped"])
 @pytest.mark.parametrize("reassigned", [None, 0.5])
 @pytest.mark.parametrize("wrap", [lambda optimizer: optimizer, zoo.Lookahead], ids=["", "wrapped"])
-def test_a_warning_claims_only_the_rate_that_holds(tmp_path, recwarn, classes, reassigned, wrap):
-    def compiled(classes, rate):
+def test_the_rate_after_state_has_waited(tmp_path, classes, reassigned, wrap):
+    def compiled(classes):
         layers = [keras.Input((4,)), keras.layers.Dense(4), keras.layers.Dense(classes)]
         model = keras.Sequential(layers)
-        model.compile(wrap(zoo.AdamW(rate)), "mse")
+        model.compile(wrap(zoo.AdamW(0.125)), "mse")
         return model
 
-    old, new = compiled(2, 0.25), compiled(classes, 0.125)
+    old, new = compiled(2), compiled(classes)
     old.optimizer.build(old.trainable_variables)
+    old.optimizer.learning_rate = 0.25
     old.save_weights(tmp_path / "a.weights.h5")
     new.load_weights(tmp_path / "a.weights.h5", skip_mismatch=True)
     if reassigned:
         new.optimizer.learning_rate = reassigned
     new.optimizer.build(new.trainable_variables)
-    rate = float(new.optimizer.learning_rate)
-    assert rate == (reassigned or (0.25 if classes == 2 else 0.125))
-    assert sum("becomes 0.25" in str(warning.message) for warning in recwarn) == (rate == 0.25)
+    assert float(new.optimizer.learning_rate) == (reassigned or (0.25 if classes == 2 else 0.125))
 
 
 def test_a_built_optimizer_reads_one_array_at_a_time():
@@ -111,7 +111,7 @@ def test_a_built_optimizer_reads_one_array_at_a_time():
     assert 0 < Watched.most < 12 * 4 * 256 * 256
 
 
-def test_lora_warns_of_its_zeroed_factors_and_resumes_from_a_state_tree(tmp_path):
+def test_lora_resumes_from_a_state_tree():
     def compiled(name):
         model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4, name=name)], name="m")
         model.layers[0].enable_lora(2)
@@ -119,11 +119,7 @@ def test_lora_warns_of_its_zeroed_factors_and_resumes_from_a_state_tree(tmp_path
         model.train_on_batch(*draws(0, {"x": (8, 4), "y": (8, 4)}))
         return model
 
-    unbroken, renamed, resumed = compiled("first"), compiled("second"), compiled("first")
-    unbroken.save_weights(tmp_path / "run.weights.h5")
-    with pytest.warns(UserWarning, match="LoRA factors"):
-        renamed.load_weights(tmp_path / "run.weights.h5")
-    assert list(momenta(renamed.optimizer).values()) == list(momenta(unbroken.optimizer).values())
+    unbroken, resumed = compiled("first"), compiled("first")
     resumed.train_on_batch(*draws(2, {"x": (8, 4), "y": (8, 4)}))
     resumed.set_state_tree(unbroken.get_state_tree(value_format="numpy_array"))
     for model in (unbroken, resumed):
@@ -151,17 +147,18 @@ def test_a_checkpoint_that_does_not_fit(tmp_path):
         tf.train.Checkpoint(optimizer=other).read(path).expect_partial()
 
 
-def test_a_checkpoint_that_would_miss_waiting_state_says_so(tmp_path, recwarn):
+def test_a_checkpoint_that_would_miss_waiting_state_is_refused(tmp_path):
     optimizer, other = zoo.Adam(), zoo.Adam()
     train(optimizer, weights(), range(1))
     path = tf.train.Checkpoint(optimizer=optimizer).write(str(tmp_path / "first"))
     checkpoint = tf.train.Checkpoint(optimizer=other)
     checkpoint.read(path)
-    with pytest.warns(UserWarning, match="still waits"):
+    with pytest.raises(ValueError, match="still waits"):
         checkpoint.write(str(tmp_path / "second"))
+    assert not list(tmp_path.glob("second*"))
     other.build(weights())
     checkpoint.write(str(tmp_path / "third"))
-    assert not [warning for warning in recwarn if "still waits" in str(warning.message)]
+    assert momenta(other) == momenta(optimizer)
 
 
 @pytest.mark.parametrize("built", [True, False])
@@ -220,7 +217,7 @@ def test_state_saves_after_trainable_layers_change(tmp_path, phases):
         loaded = keras.saving.load_model(tmp_path / "model.keras")
     restored = embedding_model()
     restored.layers[0].trainable = trainable
-    restored.compile(zoo.Adam(), "mse")
+    restored.compile(zoo.Adam(0.01), "mse")
     tf.train.Checkpoint(model=restored).read(str(tmp_path / "checkpoint")).expect_partial()
     for each in (model, loaded, restored):
         fit(each, 2, start=2)

@@ -1,7 +1,5 @@
 """`weight_rounding`."""
 
-import warnings
-
 import keras
 import numpy as np
 import pytest
@@ -32,13 +30,15 @@ def test_steps_below_the_resolution_count(rounding, dtype, start):
     assert (distance.std() < 1e-4) == (rounding == "kahan")
 
 
-def test_the_default_loses_them_and_warns_once():
-    with pytest.warns(UserWarning, match="weight_rounding") as caught:
-        assert not moved(zoo.Adam(1e-5), steps=3).any()
-    assert len([w for w in caught if "weight_rounding" in str(w.message)]) == 1
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*weight_rounding")
-        assert not moved(zoo.Adam(1e-5, weight_rounding="nearest"), steps=3).any()
+@pytest.mark.parametrize("make", [zoo.Adam, zoo.addons.optimizers.LazyAdam])
+def test_the_default_keeps_them_and_a_saved_config_rounds_as_it_did(make):
+    optimizer = make(1e-5)
+    config = optimizer.get_config()
+    for each in (optimizer, make.from_config(config)):
+        assert moved(each, steps=10).mean() == pytest.approx(1e-4, rel=0.1)
+    of_release_0_3 = make.from_config(config | {"weight_rounding": None})
+    for each in (of_release_0_3, make(1e-5, weight_rounding="nearest")):
+        assert not moved(each, steps=3).any()
 
 
 @each_rounding

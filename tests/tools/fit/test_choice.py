@@ -1,12 +1,14 @@
 """The tools on a model that keeps two optimizers, and logs no `loss`."""
 
+import pickle
+
 import keras
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import tf_optzoo as zoo
-from tests.support.models import X, flat
+from tests.support.models import X, flat, network
 from tests.support.selection import BACKEND, every_backend, slow_on_tensorflow
 from tf_optzoo.pruning import MagnitudePruning
 
@@ -62,7 +64,7 @@ def test_without_one_they_say_what_to_pass():
     for callback in (zoo.EvaluationWeights(), zoo.Diagnostics()):
         with pytest.raises(ValueError, match="`optimizer=`"):
             pair().fit(X, verbose=0, callbacks=[callback])
-    with pytest.warns(UserWarning, match="`optimizer=`"):
+    with pytest.raises(RuntimeError, match="`optimizer=`"):
         pair().fit(X, verbose=0, callbacks=[MagnitudePruning(0.5, 1, 1)])
     with pytest.raises(ValueError, match="`optimizer=`"):
         zoo.find_learning_rate(pair(), X, batch_size=1, metric="d_loss", steps=10, verbose=False)
@@ -91,3 +93,13 @@ def test_compare_takes_a_metric_and_the_arguments_of_compile():
     # The grid starts around SGD's default of 0.01, and widens until the best is inside it.
     assert [run.rate for run in result.runs[::2]] == [0.001, 0.01, 0.1, 1, 10]
     assert (len(result.runs), result.rows[0].best_rate, result.rows[0].at_edge) == (10, 1, False)
+
+
+@pytest.mark.parametrize("make", [zoo.Diagnostics, lambda: MagnitudePruning(0.5, 0, 1)])
+def test_a_callback_can_be_pickled_after_fit_and_used_again(make):
+    def history(callback):
+        (model := network()).compile(zoo.SGD(jit_compile=False), "mse")
+        return model.fit(X, X[:, :2], shuffle=False, verbose=0, callbacks=[callback]).history
+
+    expected = history(callback := make())
+    assert history(pickle.loads(pickle.dumps(callback))) == expected

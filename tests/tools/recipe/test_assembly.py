@@ -237,8 +237,7 @@ def test_a_saved_run_resumes_exactly(tmp_path, file):
         resumed = network()
         resumed.compile(zoo.recipe(resumed, 8), "mse")
         resumed.optimizer.build(resumed.trainable_variables)
-        with pytest.warns(UserWarning, match="goes on from step 4"):
-            resumed.load_weights(tmp_path / file)
+        resumed.load_weights(tmp_path / file)
     resumed.fit(X, Y, batch_size=4, shuffle=False, verbose=0)
     np.testing.assert_array_equal(flat(resumed.weights), expected)
 

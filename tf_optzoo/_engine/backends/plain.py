@@ -140,6 +140,10 @@ class PlainBackend:
         return isinstance(value, keras.Variable)
 
     @staticmethod
+    def shape_of(variable: Variable) -> Shape:
+        return tuple(variable.shape)
+
+    @staticmethod
     def untransformed(function: Function) -> Function:
         """Keep the framework from rewriting `function`'s source while it traces."""
         return function
@@ -174,6 +178,15 @@ class PlainBackend:
     def layout_over_replicas(self, layout: Any, shape: Shape) -> Any:
         """`layout`, with an axis divided between the data-parallel replicas if one can be."""
         return layout
+
+    @staticmethod
+    def assign_everywhere(variable: Variable, value: Tensor) -> None:
+        """Set every copy of a variable, also from within one replica."""
+        variable.assign(value)
+
+    @staticmethod
+    def without_gradients() -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
 
     def check_placement(self, variable: Variable) -> None:
         """Raise if the optimizer cannot update `variable` where it lives."""
@@ -216,6 +229,9 @@ class PlainBackend:
     def writes_here(self) -> bool:
         """Whether this replica has a copy of the variables to update."""
         return True
+
+    def let_one_replica_write(self, variable: Variable) -> None:
+        """Where replicas share one copy of `variable`, ignore the assignments of all but one."""
 
     def check_workers_agree(self, counter: Variable) -> None:
         """In an update, raise if the workers of a cluster have not all made as many updates."""

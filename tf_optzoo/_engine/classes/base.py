@@ -2,7 +2,6 @@
 
 import contextlib
 import operator
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
@@ -11,9 +10,12 @@ import numpy as np
 from keras import ops
 
 from ..backends.active import Backend, is_variable
-from ..keras_private import default_variables, set_default_variables
+from ..evaluation import model_hook
+from ..evaluation.averages import Averages, HasAverages, shows_averages
+from ..keras_private import default_variables, model_in, set_default_variables
 from ..options.groups import Settings
 from ..options.selection import path_of
+from ..saving import legacy_h5, lora
 from ..saving.saver import Saver, SavesByName, saver_of
 from ..state import held
 from ..state.ledger import Entry
@@ -33,7 +35,7 @@ _INNER_ATTRIBUTES = ("_optimizer", "inner_optimizer", "optimizer", "optimizers",
 
 # Type checkers read the annotated attributes of subclasses as their arguments.
 @dataclass_transform(eq_default=False)
-class Base(SavesByName, Checkpointable, Configurable):
+class Base(SavesByName, HasAverages, Checkpointable, Configurable):
     algorithm: ClassVar[str] = ""
     """Names the meaning of the saved state. State of another algorithm is not loaded.
 
@@ -57,6 +59,9 @@ class Base(SavesByName, Checkpointable, Configurable):
         self._last_entries: tuple[list[Variable], list[Entry]] = ([], [])
         self._saver = Saver(self, self._state, self._inner_optimizers)
         self._checkpoint_through(self._saver)
+        self._averages = Averages(self._state, self._evaluation_weights, self._inner_optimizers)
+        if self._shows_averages():
+            model_hook.install()
 
     # What subclasses fill in.
 
@@ -85,6 +90,12 @@ class Base(SavesByName, Checkpointable, Configurable):
             if isinstance(inner, Base):
                 yield from inner._evaluation_weights()
 
+    def _has_evaluation_weights(self) -> bool:
+        return False
+
+    def _shows_averages(self) -> bool:
+        return any(map(shows_averages, self._inner_optimizers()))
+
     def _is_about_this_formula(self, claim: str) -> bool:
         """Whether a claim was made by the class that defines the formula, or by a later one."""
         owners = (vars(owner) for owner in (self, *type(self).__mro__))
@@ -111,7 +122,7 @@ class Base(SavesByName, Checkpointable, Configurable):
             >>> model.compile(tf_optzoo.Adam(), loss="mse")
             >>> model.optimizer.build(model.trainable_variables)
         """
-        variables = list(variables)
+        variables = list(variables) or legacy_h5.variables_to_build()
         self._register(variables)
         set_default_variables(self, variables)
 
@@ -125,7 +136,7 @@ class Base(SavesByName, Checkpointable, Configurable):
             for variable in variables:
                 state.backend.check_placement(variable)
             if variables and ledger.by_key.keys().isdisjoint(keys):
-                self._warn_if_reused()
+                self._refuse_reuse()
             settings = self._settle(variables)
             new = [i for i, key in enumerate(keys) if key not in ledger.by_key]
             state.add_entries([self._newcomer(variables[i], settings[i]) for i in new])
@@ -138,6 +149,7 @@ class Base(SavesByName, Checkpointable, Configurable):
                 self.built = True
             state.prepare_tally()
             self._saver.finish()
+            lora.revive(ledger.by_key[keys[i]] for i in new)
 
     def _newcomer(self, variable: Variable, settings: Settings) -> Newcomer:
         if not settings.lr_multiplier:
@@ -145,14 +157,19 @@ class Base(SavesByName, Checkpointable, Configurable):
         slots, storage = self._slots_for(variable, settings), self._storage_for(variable, settings)
         return Newcomer(variable, settings, slots, storage)
 
-    def _warn_if_reused(self) -> None:
-        if self.built and not self._inner_optimizers() and (done := self.iterations.numpy()):
-            warnings.warn(
-                f"{self.name!r} has made {done} updates on other variables, and none of those is "
-                "among these. Its step count and any schedule go on, and its saved state holds "
-                "both sets. For a new model, make a new optimizer. For parts of one model, call "
-                "`optimizer.build` with all their variables first.",
-                stacklevel=2,
+    def _refuse_reuse(self) -> None:
+        """Raise if the optimizer has trained other variables, unless those have been frozen."""
+        entries, model = self._state.ledger.entries, model_in("train_step")
+        if model is None:
+            is_same_model = not all(entry.variable.trainable for entry in entries)
+        else:
+            own = set(map(self._state.key, model.weights))
+            is_same_model = not own.isdisjoint(self._state.ledger.by_key)
+        if entries and not is_same_model and (done := self.iterations.numpy()):
+            raise ValueError(
+                f"{self.name!r} has made {done} updates on other variables, and its step count and "
+                "schedules would go on from there. For a new model, make a new optimizer. For "
+                "parts of one model, call `optimizer.build` with all their variables first."
             )
 
     def add_variable(
@@ -214,8 +231,19 @@ class Base(SavesByName, Checkpointable, Configurable):
     def _entries_for(
         self, grads: Sequence[Tensor], variables: Iterable[Variable] | None
     ) -> list[Entry]:
-        """Check a call of `apply`, and make state for variables that are new."""
+        """Check a call of `apply`, make state for variables that are new, and get them ready."""
         self._refuse_while_evaluating()
+        entries = self._known_entries(grads, variables)
+        self._leave_averages()
+        return entries
+
+    def _leave_averages(self) -> None:
+        if self._shows_averages():
+            model_hook.before_update(self._averages)
+
+    def _known_entries(
+        self, grads: Sequence[Tensor], variables: Iterable[Variable] | None
+    ) -> list[Entry]:
         if variables is None and not self.built:
             raise ValueError("Pass the variables to `apply`, or call `build(variables)` first.")
         variables = list(default_variables(self) if variables is None else variables)
@@ -294,7 +322,21 @@ class Base(SavesByName, Checkpointable, Configurable):
                     f"is given a variable of shape {tuple(given.shape)} in its place. For a new "
                     "model, make a new optimizer."
                 )
+        # The values do not say whose they are, and another model may have the same shapes.
+        if (model := model_in("train_step")) is not None and self.built:
+            self._refuse_another_model(model)
+        if self._state.held:  # Inside, the variables will stand for the values that are given.
+            with self._state.backend.outside_trace():
+                self._state.held.current()
         return super().stateless_apply(optimizer_variables, grads, trainable_variables)
+
+    def _refuse_another_model(self, model: keras.Model) -> None:
+        known = self._state.ledger.by_key
+        if known and known.keys().isdisjoint(map(self._state.key, model.weights)):
+            raise ValueError(
+                f"{self.name!r} was built for other variables than those of {model.name!r}. For a "
+                "new model, make a new optimizer."
+            )
 
     # Evaluation weights.
 
@@ -302,21 +344,14 @@ class Base(SavesByName, Checkpointable, Configurable):
         """Put the evaluation weights in the model, until `use_training_weights` is called.
 
         They are the averaged weights of `use_ema`, `MovingAverage`, `SWA` or `ScheduleFreeAdamW`,
-        or the corrected ones of `Neumann`. The trained weights are kept in host memory.
+        or the corrected ones of `Neumann`. Except with `use_ema` and Addons' wrappers, `fit` ends
+        with this call, and training undoes it.
         """
-        if Backend.is_tracing():
-            raise RuntimeError(
-                "Weights cannot be swapped inside a `tf.function`. Do it around one."
-            )
-        in_place = self._state.held.current()
-        for variable, weight in self._evaluation_weights():
-            if (entry := self._state.entry(variable)) not in in_place:
-                self._state.held.replace(entry, weight)
+        self._averages.show()
 
     def use_training_weights(self) -> None:
         """Undo `use_evaluation_weights`, except for variables that were assigned since."""
-        self._state.held.current()
-        self._state.held.restore(keep=set())
+        self._averages.hide()
 
     @contextlib.contextmanager
     def evaluation_weights(self) -> Iterator[None]:
@@ -331,14 +366,13 @@ class Base(SavesByName, Checkpointable, Configurable):
             >>> with model.optimizer.evaluation_weights():
             ...     predictions = model(np.ones((2, 4)))
         """
-        already, was_evaluating = self._state.held.current(), self._evaluating
+        was_evaluating, self._evaluating = self._evaluating, True
         try:
-            self._evaluating = True
-            self.use_evaluation_weights()
-            yield
+            with self._averages.put_back():
+                self.use_evaluation_weights()
+                yield
         finally:
             self._evaluating = was_evaluating
-            self._state.held.restore(keep=already)
 
     # The list of variables.
 
@@ -370,7 +404,7 @@ class Base(SavesByName, Checkpointable, Configurable):
             weights: One array for each of `variables`, in that order.
         """
         stored = self._stored_variables()
-        if len(weights) == len(self.variables):
+        if len(weights) > len(stored) and self.built:  # On JAX, the hyperparameters follow.
             weights = weights[: len(stored)]
         shapes = [tuple(variable.shape) for variable in stored]
         if [np.shape(weight) for weight in weights] != shapes:
@@ -382,6 +416,7 @@ class Base(SavesByName, Checkpointable, Configurable):
             variable.assign(weight)
         for optimizer in innermost_last(self):
             state_of(optimizer).ledger.progress.forget_classes()
+        legacy_h5.load_training_weights(self._state)
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
@@ -401,6 +436,10 @@ def innermost_last(optimizer: keras.optimizers.Optimizer) -> list[Base]:
     """The optimizer and all those inside it, leaving out Keras' own."""
     inside = [each for inner in inner_optimizers(optimizer) for each in innermost_last(inner)]
     return [optimizer, *inside] if isinstance(optimizer, Base) else inside
+
+
+def has_evaluation_weights(optimizer: keras.optimizers.Optimizer) -> bool:
+    return any(each._has_evaluation_weights() for each in innermost_last(optimizer))
 
 
 def reset(optimizer: keras.optimizers.Optimizer) -> None:

@@ -29,12 +29,6 @@ def as_optimizer(name: str, value: Any) -> keras.optimizers.Optimizer:
     return value
 
 
-def without_loss_scaler(optimizer: Any) -> Any:
-    """The optimizer that was passed to `compile`, which wraps it under `mixed_float16`."""
-    scaled = isinstance(optimizer, keras.optimizers.LossScaleOptimizer)
-    return optimizer.inner_optimizer if scaled else optimizer
-
-
 def build_inner(inner: keras.optimizers.Optimizer, variables: Sequence[Variable]) -> None:
     # Keras' own would make their slots a second time.
     if isinstance(inner, Base) or not inner.built:

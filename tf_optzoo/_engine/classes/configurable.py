@@ -2,17 +2,17 @@
 
 import functools
 import inspect
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 from keras import ops
 
 from ..backends.active import Backend, is_variable
-from ..keras_private import KerasOptimizer
+from ..keras_private import KerasOptimizer, model_in
 from ..options import checks, selection
 from ..options.declaration import KERAS_ARGUMENTS, REQUIRED, Attribute, Declaration
 from ..options.hyperparameters import Hyperparameters, structure
+from ..saving.scalars import settings_of
 from ..state.optimizer_state import OptimizerState
 from .docstrings import add_shared_arguments
 
@@ -71,6 +71,7 @@ class Configurable(KerasOptimizer):
         self._set_up()
         self._check()
         self._hyperparameters.sources = self._sources()
+        self._state.configured = settings_of(self._state)
         self._is_constructed = True
 
     def __repr__(self) -> str:
@@ -147,14 +148,17 @@ class Configurable(KerasOptimizer):
         return self.declaration.fields[name].convert(name, value)
 
     def _assign_rate(self, value: Any) -> None:
-        state, before = self._state, self._state.rate.source
-        state.rate.assign(value)
-        if state.is_traced and state.rate.source is not before:
-            warnings.warn(
-                "A training step has been compiled with the old learning rate. The new schedule "
-                "takes effect after `model.compile`, or in a new `tf.function`.",
-                stacklevel=4,
+        state = self._state
+        is_new = callable(value) and value is not state.rate.source
+        if is_new and state.is_traced and (state.is_in_own_trace or model_in("fit")):
+            raise ValueError(
+                "A step that is running or that you have traced holds the old learning rate, and "
+                "would not follow a new schedule. Assign numbers, as `LearningRateScheduler` does, "
+                f"or start with the schedule. {_START_ANEW}"
             )
+        state.rate.assign(value)
+        for model in state.traced_by if is_new else ():
+            model.train_function = None  # The next `fit` traces it again.
 
     def _replace(self, name: str, value: Any) -> None:
         hyperparameters = self._hyperparameters

@@ -9,6 +9,8 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 from ..backends.active import Backend
+from ..evaluation import model_hook
+from ..evaluation.averages import constrained
 from ..keras_private import default_variables
 from ..options import default_axes
 from ..options import groups as grouping
@@ -31,6 +33,7 @@ from ..options.selection import path_of
 from ..state import held, needs
 from ..state.ledger import Entry, prefix_of
 from ..state.progress import STARTED_WITHOUT_AVERAGE
+from ..state.rounding import is_half_precision
 from ..state.storage import Storage
 from ..types import Slot, Tensor, Tensors, Variable, prefixed
 from ..update.custom_step import CustomUpdate
@@ -124,7 +127,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         weight_rounding: How a bfloat16 or float16 weight takes a step that is finer than its
             resolution. `"stochastic"` rounds up or down at random, so the step counts on average.
             `"kahan"` keeps the remainder, for 2 more bytes a weight. `"nearest"` loses the step.
-            Defaults to `None`, which is `"nearest"` with a warning.
+            Defaults to `"auto"`, which is `"stochastic"`.
         shard_state: Whether to divide the state and the work of the update between the replicas of
             a `tf.distribute` strategy, `torch.distributed` or `keras.distribution.DataParallel`. A
             wrapper's copy of the weights is then divided too. Defaults to `False`.
@@ -165,7 +168,7 @@ class Optimizer(Algorithm, Base, abstract=True):
     state_dtype: needs.StateDtype = "float32"
     factored: bool = False
     accumulation_dtype: needs.AccumulationDtype = "float32"
-    weight_rounding: needs.WeightRounding = None
+    weight_rounding: needs.WeightRounding = "auto"
     shard_state: bool = False
     jit_compile: Literal["auto", True, False] = "auto"
 
@@ -244,6 +247,7 @@ class Optimizer(Algorithm, Base, abstract=True):
         """
         self._refuse_while_evaluating()
         if self.built and self.gradient_accumulation_steps:
+            self._leave_averages()
             options = dataclasses.replace(self._options(), flushes=True)
             idle = dict.fromkeys(self._idle_entries())
             self._state.backend.on_each_replica(
@@ -276,6 +280,8 @@ class Optimizer(Algorithm, Base, abstract=True):
         Args:
             var_list: The variables to replace by their averages.
         """
+        if self._shows_averages():
+            model_hook.check_running()
         warn_if_run_out(self._state.rate.source, self.iterations)
         if self.built and self.gradient_accumulation_steps:
             self._warn_if_only_accumulated()
@@ -310,6 +316,10 @@ class Optimizer(Algorithm, Base, abstract=True):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         config = dict(config)
         exclusions = config.pop(_EXCLUSIONS, {})
+        # The saved configs of releases before 0.4 rounded to the nearest value unless they said so.
+        is_saved = "jit_compile" in config and "weight_rounding" in cls.declaration.arguments
+        if is_saved and config.get("weight_rounding") is None:
+            config["weight_rounding"] = "nearest"
         optimizer = super().from_config(config, custom_objects)
         Optimizer.exclude_from_weight_decay(optimizer, **exclusions)
         return optimizer
@@ -319,7 +329,7 @@ class Optimizer(Algorithm, Base, abstract=True):
     def _set_up(self) -> None:
         super()._set_up()
         self._exclusions = Exclusions()
-        self._is_loss_scaled = False
+        self._is_loss_scaled = self._has_half_precision = False
         self._custom_update: CustomUpdate | None = None
         self._updates_at_last_fit = 0
         self._state.add_counter("skipped_updates")
@@ -346,7 +356,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             )
         if self.cautious_updates or self.cautious_decay:
             self._check_caution()
-        rounds = self.weight_rounding in needs.FINE_ROUNDINGS
+        rounds = self.weight_rounding in ("stochastic", "kahan")
         if (rounds or self.shard_state) and self._overrides("update_step"):
             raise ValueError(
                 f"{type(self).__name__} writes the weights in its own `update_step`, where "
@@ -416,8 +426,9 @@ class Optimizer(Algorithm, Base, abstract=True):
             part.mark_in_use()
         settings = self._resolve(variables)
         default_axes.warn_of_guesses(variables, settings)
-        if not (self.built or self.weight_rounding or self._overrides("update_step")):
-            needs.warn_of_lost_steps(variables, settings)
+        if any(map(is_half_precision, variables)) and not self._has_half_precision:
+            self._has_half_precision = True
+            self._state.backend.compiled.pop(Options, None)
         return settings
 
     def _slots_for(self, variable: Variable, settings: Settings) -> dict[str, Slot]:
@@ -484,7 +495,8 @@ class Optimizer(Algorithm, Base, abstract=True):
 
     def _rounds(self) -> bool:
         dtypes = {*self._state_dtypes(), self.accumulation_dtype}
-        return self.weight_rounding in needs.FINE_ROUNDINGS or dtypes != {"float32"}
+        rounds_weights = self._has_half_precision and self.weight_rounding != "nearest"
+        return rounds_weights or dtypes != {"float32"}
 
     def _rule(self) -> Rule:
         return Rule(
@@ -587,13 +599,19 @@ class Optimizer(Algorithm, Base, abstract=True):
 
     # Evaluation weights.
 
+    def _has_evaluation_weights(self) -> bool:
+        return self._overrides("evaluation_weight") or self.use_ema
+
+    def _shows_averages(self) -> bool:
+        return self._overrides("evaluation_weight") and not self.use_ema
+
     def _evaluation_weights(self) -> Iterator[tuple[Variable, Tensor]]:
         ledger = self._state.ledger
         started = ledger.progress.read("started")
         for entry in ledger.started_entries():
             if "moving_average" in entry.slots:
                 if started[entry.row] != STARTED_WITHOUT_AVERAGE:
-                    yield entry.variable, held.read(entry.slots["moving_average"], entry.dtype)
+                    yield constrained(entry, held.read(entry.slots["moving_average"], entry.dtype))
             elif not entry.overwritten and self._overrides("evaluation_weight"):
                 slots, state = (
                     {name: held.read(v, entry.dtype) for name, v in variables.items()}
@@ -601,8 +619,7 @@ class Optimizer(Algorithm, Base, abstract=True):
                 )
                 weight = held.read(entry.variable, entry.dtype)
                 if (value := self.evaluation_weight(weight, slots, state)) is not None:
-                    constraint = entry.variable.constraint
-                    yield entry.variable, constraint(value) if constraint else value
+                    yield constrained(entry, value)
 
     def _swappable_averages(self) -> list[Variable]:
         if not self.use_ema:

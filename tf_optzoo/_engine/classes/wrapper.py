@@ -8,11 +8,12 @@ import keras
 from keras import ops
 
 from ..backends.active import Backend
+from ..evaluation import model_hook
+from ..evaluation.averages import constrained
 from ..formulas import toward
 from ..options.groups import Settings
 from ..state import held
 from ..state.ledger import Entry, is_overwritten
-from ..state.needs import FINE_ROUNDINGS
 from ..state.storage import Storage
 from ..types import Slot, Step, Tensor, Tensors, Variable
 from ..update import following
@@ -99,6 +100,8 @@ class Wrapper(Composite, abstract=True):
     @Backend.untransformed
     def flush(self) -> None:
         """Update with the gradients that have accumulated in the inner optimizer."""
+        if self.built and self.gradient_accumulation_steps:
+            self._leave_averages()
         super().flush()
         if self.built:
             self._state.backend.on_each_replica(lambda: self._finish(tuple(self._idle_entries())))
@@ -125,7 +128,7 @@ class Wrapper(Composite, abstract=True):
         return {} if is_overwritten(variable) else {self.slot_name: Slot()}
 
     def _storage_for(self, variable: Variable, settings: Settings) -> Storage:
-        shape = tuple(variable.shape)
+        shape = Backend.shape_of(variable)
         if not getattr(self, "shard_state", False) or is_overwritten(variable) or 0 in shape:
             return Storage()
         is_elementwise = self.is_elementwise and self._is_about_this_formula("is_elementwise")
@@ -144,7 +147,7 @@ class Wrapper(Composite, abstract=True):
                 constants=self._constants(),
                 numbers=self._hyperparameters.numbers,
                 jit_compile=resolved(getattr(self, "jit_compile", "auto")),
-                rounds=getattr(self, "weight_rounding", None) in FINE_ROUNDINGS,
+                rounds=getattr(self, "weight_rounding", "auto") != "nearest",
             )
         return compiled[Follower]
 
@@ -188,6 +191,17 @@ class Averaging(Wrapper, abstract=True):
     def moves_weights(self, step: Step) -> Tensor:
         return False
 
+    def finalize_variable_values(self, var_list: Sequence[Variable]) -> None:
+        if self._shows_averages():
+            model_hook.check_running()
+        super().finalize_variable_values(var_list)
+
+    def _has_evaluation_weights(self) -> bool:
+        return True
+
+    def _shows_averages(self) -> bool:
+        return True
+
     def _evaluation_weights(self) -> Iterator[tuple[Variable, Tensor]]:
         for entry in self._state.ledger.started_entries():
-            yield entry.variable, held.read(entry.slots["average"], entry.dtype)
+            yield constrained(entry, held.read(entry.slots["average"], entry.dtype))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -168,11 +167,10 @@ def _check_same_model(whole: Sequence[Variable], trained: Sequence[Variable]) ->
     if unused and len(unknown) == len(trained):
         raise selection.nothing_matched("The model of this recipe or these groups", trained)
     if unused and (unknown := [v for v in unknown if len(v.shape) > 1]):
-        warnings.warn(
+        raise ValueError(
             "The recipe or the groups were made from another model. That has "
             f"{selection.path_of(unused[-1])!r}, which is not trained, and lacks "
-            f"{selection.path_of(unknown[-1])!r}, which is. Use the model that you train.",
-            stacklevel=2,
+            f"{selection.path_of(unknown[-1])!r}, which is. Use the model that you train."
         )
 
 

@@ -1,6 +1,6 @@
 """Saved state, keyed by slot name and by the variable's position.
 
-Format 1 is a flat set of arrays. Those with a star may be absent, as they are from release 0.1.
+Format 1 is a flat set of arrays. Those with a star may be absent, as in earlier releases.
 
     layout                      JSON: the format, and each variable's path, shape and slots
     counter.<name>              `iterations` and the other whole numbers
@@ -12,6 +12,8 @@ Format 1 is a flat set of arrays. Those with a star may be absent, as they are f
     inner.<i>.<key>             the state of a wrapped optimizer
   * own.<i>                     what a subclass made with `add_variable`
   * hyperparameter.<name>       a number that was assigned during the run
+  * configured                  JSON: the continuous settings that the run began with
+  * schedule                    JSON: the learning rate, when it is no number
   * fingerprints                a checksum of each weight, to tell layers of one shape apart
 
 Format 2 is written when some state is stored small, and keeps it so. Each variable in `layout` then

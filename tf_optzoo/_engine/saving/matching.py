@@ -9,6 +9,7 @@ import numpy as np
 
 from ..options.selection import path_of, same_path
 from ..state.ledger import ENGINE_SLOTS, Entry, Ledger
+from . import lora
 from .format import Layout, Misfit, SavedVariable, Shapes, fingerprint, shapes_of
 
 
@@ -48,7 +49,6 @@ def match(
     positions = _by_order(saved, ledger, same_model)
     if fingerprints is not None:
         positions = _confirmed(positions, saved, fingerprints)
-        _warn_if_lora_is_zeroed(positions)
     for entry, position in positions.items():
         _check_variable(entry, position, saved[position], same_model, converts)
     state = _match_state(layout.state, shapes_of(ledger.state))
@@ -100,7 +100,7 @@ def _confirmed(
         item = saved[position]
         # One of another shape is left to be refused, and Keras does not restore a LoRA factor.
         is_same = same_path(path_of(entry.variable), item.path) or all(
-            map(_is_lora, (path_of(entry.variable), item.path))
+            map(lora.is_factor, (path_of(entry.variable), item.path))
         )
         if is_same or item.shape != list(entry.shape):
             confirmed[entry] = position
@@ -116,21 +116,6 @@ def _confirmed(
             confirmed[entry] = place
             free.remove(place)
     return confirmed
-
-
-def _is_lora(path: str) -> bool:
-    return path.rpartition("/")[2].startswith("lora_")
-
-
-def _warn_if_lora_is_zeroed(entries: Iterable[Entry]) -> None:
-    factors = [entry.variable for entry in entries if _is_lora(path_of(entry.variable))]
-    if factors and not any(np.any(factor.numpy()) for factor in factors):
-        warnings.warn(
-            "Keras has merged the LoRA factors into their kernels, and has loaded them as zeros. "
-            "The model predicts as it did, but will learn slowly or not at all. To resume such a "
-            "run, use the callback `tf_optzoo.Resume`.",
-            stacklevel=2,
-        )
 
 
 def _warn_if_renamed(positions: Mapping[Entry, int], saved: Sequence[SavedVariable]) -> None:

@@ -14,7 +14,7 @@ from keras import ops
 from ..state.codes import REMAINDER
 from ..state.optimizer_state import OptimizerState
 from ..types import RestoreDeferred, Tensor, Variable, prefixed, within
-from . import matching, restoring, scalars
+from . import lora, matching, restoring, scalars
 from .format import Arrays, Layout, Misfit, Owner, fingerprint, slot_variables, to_array
 from .sources import Checkpoint, Source, Under, read_store
 
@@ -45,6 +45,7 @@ class _Load:
     """A load in progress, with the optimizer's numbers `before` it, and as it has `left` them."""
 
     source: Source
+    is_same_run: bool
     before: scalars.Numbers
     left: scalars.Numbers
 
@@ -67,6 +68,10 @@ class Saver:
     def is_waiting(self) -> bool:
         return self._waiting is not None
 
+    @property
+    def waits_with_training_weights(self) -> bool:
+        return self._waiting is not None and bool(within("held.", self._waiting.source.arrays))
+
     def forget(self) -> None:
         self._waiting: _Load | None = None
         self._own = Source({})  # A subclass makes its variables after ours are restored.
@@ -87,6 +92,9 @@ class Saver:
             raise ValueError(_STILL_WAITING)
         else:
             arrays = dict(self._waiting.source.arrays)
+            if "layout" in arrays and not self._waiting.is_same_run:
+                arrays = {k: x for k, x in arrays.items() if not k.startswith("hyperparameter.")}
+                arrays["configured"] = scalars.encoded(self._state.configured)
         if "layout" in arrays and (rate := self._state.rate).variable is not None:
             arrays["learning_rate"] = np.array(rate.exact())
         for key, value in (arrays | (self._assigned() if "layout" in arrays else {})).items():
@@ -119,13 +127,16 @@ class Saver:
     def fixed_header(self) -> Arrays:
         """What a checkpoint holds beside its variables, and no update changes."""
         if self.is_waiting:
-            warnings.warn(_STILL_WAITING, stacklevel=2)
+            raise ValueError(_STILL_WAITING)
         return self._header(self._is_checkpoint_compact)
 
     def _header(self, compact: bool) -> Arrays:
         layout = Layout.of(self._ledger, self._owner.built, self._owner.algorithm, compact)
         held = self._state.held.save(self._ledger.positions())
-        return {"layout": layout.encode()} | held | self._assigned()
+        settings = {"configured": scalars.encoded(self._state.configured)}
+        if isinstance(rate := scalars.settings_of(self._state)["learning_rate"], str):
+            settings["schedule"] = scalars.encoded({"learning_rate": rate})
+        return {"layout": layout.encode()} | settings | held | self._assigned()
 
     def live_header(self) -> tuple[Tensor, Tensor]:
         """Progress, and the learning rate or NaN, as tensors."""
@@ -140,8 +151,22 @@ class Saver:
         variables = functools.cache(self.checkpoint_variables)  # First asked for after the build.
         self.load(Checkpoint(arrays, restore_deferred, variables))
 
+    def _has_another_schedule(self, source: Source) -> bool:
+        own = scalars.has_another_schedule(self._state, source.arrays, source.has_rate())
+        inside = ((inner, source.of_inner(i)) for i, inner in enumerate(self._inner()))
+        return own or any(
+            saver_of(inner)._has_another_schedule(part)
+            for inner, part in inside
+            if part and isinstance(inner, SavesByName)
+        )
+
     def load(self, source: Source) -> None:
         """Restore the state. If there are no variables for it yet, it waits for `finish`."""
+        self._load(source)
+        if source.with_model:
+            lora.revive(self._ledger.entries)
+
+    def _load(self, source: Source) -> None:
         owner, state = self._owner, self._state
         if not source.arrays:
             if owner.built:
@@ -154,12 +179,19 @@ class Saver:
                 raise Misfit(
                     f"it is that of {saved}, and the optimizer is a kind of {owner.algorithm}"
                 )
+            # The saved step count would put a new schedule anywhere but at its start.
+            if source.with_model and not self.same_model and self._has_another_schedule(source):
+                return
+            ours = source.in_our_format(owner, self._ledger)
+            numbers = scalars.saved_in(ours.arrays)
+            is_same = self.same_model or scalars.is_same_run(state, ours.arrays, numbers)
             if owner.built or not source.has_slots():
-                self._restore(_Load(source, before, before))
+                self._restore(_Load(source, is_same, before, before))
             else:
-                numbers = scalars.saved_in(source.in_our_format(owner, self._ledger).arrays)
-                scalars.assign(owner, state, numbers)
-                self._waiting = _Load(source.kept(), before, scalars.current(state))
+                scalars.assign(
+                    owner, state, numbers if is_same else scalars.without_settings(numbers)
+                )
+                self._waiting = _Load(source.kept(), is_same, before, scalars.current(state))
         except Misfit as misfit:
             self._skip(source, misfit)
             return
@@ -192,7 +224,19 @@ class Saver:
         fingerprints = source.arrays.get("fingerprints") if source.with_model else None
         match = matching.match(layout, ledger, self.same_model, fingerprints, owner.uses_matrices)
         source.check(ledger, layout, match)
+        if source.with_model:  # Their saved state is that of the factors that were merged.
+            for entry in lora.revive(ledger.entries):
+                match.positions.pop(entry, None)
         converted = restoring.converted(owner, source, layout, match, done)
+        if (
+            isinstance(source, Checkpoint)
+            and state.is_in_own_trace
+            and within("held.", source.arrays)
+        ):
+            raise ValueError(
+                "The checkpoint has averaged weights in its model, and a step that is traced would "
+                "train from them. Restore it before the first call of your training step."
+            )
         self._load_keras_inside(source, layout)
         # Nothing after this can fail to fit.
         self._waiting, self._own = None, source.kept("own.")
@@ -201,9 +245,15 @@ class Saver:
         for place in range(len(state.own)):
             self.fill_own(place)
         state.held.load(match.positions, source.arrays)
+        numbers = numbers if load.is_same_run else scalars.without_settings(numbers)
         scalars.assign(owner, state, numbers := self._unless_reassigned(numbers, load))
-        if source.with_model and not self.same_model:
-            scalars.warn_of_changes(owner, state, load.before, numbers)
+        configured = scalars.configured_in(source.arrays)
+        if load.is_same_run and configured:
+            state.configured |= configured
+        # A new optimizer that is known to be the saved run's does what was asked of it.
+        is_expected = self.same_model or (configured and not load.before["counter.iterations"])
+        if source.with_model and not is_expected:
+            scalars.warn_of_changes(owner, load.before, numbers)
         # On JAX, Keras' loss scaler has just loaded all our variables by position.
         if owner.built and state.backend.passes_state_in:
             state.publish_hyperparameters()

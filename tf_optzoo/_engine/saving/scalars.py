@@ -1,17 +1,22 @@
 """The counters, the learning rate and the other numbers of saved state, which need no build."""
 
+import json
 import math
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import keras
 import numpy as np
 
+from ..backends.active import is_variable
+from ..options import checks
 from ..state.optimizer_state import OptimizerState
 from ..types import prefixed, within
 from .format import Owner
 
 Numbers = dict[str, float]
+Settings = dict[str, float | str]
 _SCALARS = ("counter.", "hyperparameter.", "learning_rate")
 
 
@@ -42,17 +47,77 @@ def assign(owner: Owner, state: OptimizerState, numbers: Numbers) -> None:
             state.hyperparameters.assigned.add(name)
 
 
-def warn_of_changes(owner: Owner, state: OptimizerState, before: Numbers, now: Numbers) -> None:
-    """Say what a file has done that the user may not expect from the call of `compile`."""
+def _described(source: Any) -> float | str:
+    if not checks.varies(source):
+        return float(source)
+    if is_variable(source):
+        return np.asarray(source.numpy()).item()
+    try:
+        return json.dumps(source.get_config(), sort_keys=True, default=lambda x: type(x).__name__)
+    except (AttributeError, NotImplementedError):
+        return type(source).__name__
+
+
+def settings_of(state: OptimizerState) -> Settings:
+    """Each continuous setting as a number, or as text if it is a schedule."""
+    rate, sources = state.rate, state.hyperparameters.sources
+    described = {f"hyperparameter.{name}": _described(x) for name, x in sources.items()}
+    own = _described(rate.source) if rate.variable is None else rate.exact()
+    return described | {"learning_rate": own}
+
+
+def encoded(settings: Settings) -> np.ndarray:
+    return np.frombuffer(json.dumps(settings).encode(), np.uint8)
+
+
+def _same(one: Any, other: Any) -> bool:
+    are_numbers = isinstance(one, float) and isinstance(other, float)
+    return math.isclose(one, other, rel_tol=1e-6) if are_numbers else one == other
+
+
+def _agree(own: Settings, saved: Settings) -> bool:
+    return all(_same(own[key], saved[key]) for key in own.keys() & saved.keys())
+
+
+def configured_in(arrays: Mapping[str, np.ndarray]) -> Settings | None:
+    """What the saved run began with. Keras' files and those of releases before 0.4 do not say."""
+    return json.loads(arrays["configured"].tobytes()) if "configured" in arrays else None
+
+
+def is_same_run(state: OptimizerState, arrays: Mapping[str, np.ndarray], numbers: Numbers) -> bool:
+    """Whether the optimizer is configured as the saved one was, at its start or at the save."""
+    own = state.configured if state.has_kernels else settings_of(state)
+    if (saved := configured_in(arrays)) is not None:
+        return _agree(own, saved) or _agree(own, saved | numbers)
+    # Callbacks lower a rate, so a file with a higher one is of another run.
+    rate, then = own["learning_rate"], numbers.get("learning_rate", 0.0)
+    return isinstance(rate, str) or then < rate or _same(then, rate)
+
+
+def has_another_schedule(
+    state: OptimizerState, arrays: Mapping[str, np.ndarray], had_a_number: bool
+) -> bool:
+    """Whether the learning rate follows a schedule that the saved run's did not."""
+    if not isinstance(state.rate.source, keras.optimizers.schedules.LearningRateSchedule):
+        return False
+    if had_a_number or "schedule" not in arrays:
+        return had_a_number
+    return json.loads(arrays["schedule"].tobytes()) != {
+        "learning_rate": _described(state.rate.source)
+    }
+
+
+def without_settings(numbers: Numbers) -> Numbers:
+    return prefixed("counter.", within("counter.", numbers))
+
+
+def warn_of_changes(owner: Owner, before: Numbers, now: Numbers) -> None:
+    """Say which settings a file has changed."""
     changes = [
         f"`{key.removeprefix('hyperparameter.')}` becomes {now[key]:g}, where it was {old:g}"
         for key, old in before.items()
-        if not (key.startswith("counter.") or math.isclose(now.get(key, old), old, rel_tol=1e-6))
+        if not (key.startswith("counter.") or _same(float(now.get(key, old)), float(old)))
     ]
-    settings = (state.rate.source, *state.hyperparameters.given.values())
-    schedule, step = keras.optimizers.schedules.LearningRateSchedule, now.get("counter.iterations")
-    if step and not before["counter.iterations"] and any(isinstance(x, schedule) for x in settings):
-        changes.append(f"its schedule goes on from step {step}, and does not start at 0")
     if changes:
         warnings.warn(
             f"The file resumes {owner.name!r}: {'; '.join(changes)}. To take the weights alone, "

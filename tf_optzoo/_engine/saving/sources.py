@@ -70,6 +70,10 @@ class Source:
     def has_slots(self) -> bool:
         return Layout.decode(self.arrays).built
 
+    def has_rate(self) -> bool:
+        """Whether the saved learning rate was a number."""
+        return "learning_rate" in self.arrays
+
     def in_our_format(self, owner: Owner, ledger: Ledger) -> "Source":
         return self
 
@@ -117,6 +121,9 @@ class KerasList(Source):
 
     def has_slots(self) -> bool:
         return "2" in self.arrays
+
+    def has_rate(self) -> bool:
+        return "1" in self.arrays and not self.arrays["1"].shape
 
     def in_our_format(self, owner: Owner, ledger: Ledger) -> Source:
         values = [self.arrays[str(i)] for i in range(len(self.arrays)) if str(i) in self.arrays]

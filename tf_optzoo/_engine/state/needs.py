@@ -2,16 +2,16 @@
 
 import dataclasses
 import math
-import warnings
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal, Protocol
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Protocol
 
 from keras import ops
 
+from ..backends.active import Backend
+from ..options.checks import choice
 from ..options.default_axes import view_of
 from ..options.groups import Settings
 from ..options.matrix_axes import MatrixView
-from ..options.selection import path_of
 from ..types import Shape, Slot, Variable
 from .codes import REMAINDER, Blockwise, Compensated, HalfPrecision
 from .ledger import ENGINE_SLOTS, is_overwritten
@@ -21,8 +21,13 @@ from .storage import SlotCode, Storage
 
 StateDtype = Literal["float32", "bfloat16", "int8", "int4"]
 AccumulationDtype = Literal["float32", "bfloat16", "int8"]
-WeightRounding = Literal[None, "nearest", "stochastic", "kahan"]
+_ROUNDINGS = choice("auto", "nearest", "stochastic", "kahan")
+WeightRounding = Annotated[
+    Literal["auto", "nearest", "stochastic", "kahan"] | None,
+    lambda name, value: "auto" if value is None else _ROUNDINGS(name, value),
+]
 FINE_ROUNDINGS: dict[WeightRounding, type[HalfPrecision | Compensated]] = {
+    "auto": HalfPrecision,
     "stochastic": HalfPrecision,
     "kahan": Compensated,
 }
@@ -50,7 +55,7 @@ class Declares(Protocol):
 
 
 def slots_for(optimizer: Declares, variable: Variable, settings: Settings) -> dict[str, Slot]:
-    shape, slots = tuple(variable.shape), {}
+    shape, slots = Backend.shape_of(variable), {}
     if not is_overwritten(variable):
         slots = dict(optimizer.slots(shape, settings.layer_adaptation))
         slots |= optimizer.matrix_slots(settings.matrix) if settings.matrix else {}
@@ -85,7 +90,7 @@ def storage_for(
     slots: Mapping[str, Slot],
     is_elementwise: bool,
 ) -> Storage:
-    shape = tuple(variable.shape)
+    shape = Backend.shape_of(variable)
     if is_overwritten(variable) or 0 in shape:
         return Storage()
     codes = _codes(optimizer, variable, settings, slots)
@@ -111,7 +116,7 @@ def storage_for(
 def _codes(
     optimizer: Declares, variable: Variable, settings: Settings, slots: Mapping[str, Slot]
 ) -> dict[str, SlotCode]:
-    shape, dtype = tuple(variable.shape), settings.state_dtype or optimizer.state_dtype
+    shape, dtype = Backend.shape_of(variable), settings.state_dtype or optimizer.state_dtype
     if math.prod(shape) < SMALLEST_CODED:
         return {}
     plain = {
@@ -140,15 +145,3 @@ def _codes(
     if dtype == "int4" and factored and is_wide and plain.get("momentum") == Slot():
         codes["momentum"] = FourBits.of(matrix)
     return codes | factored
-
-
-def warn_of_lost_steps(variables: Sequence[Variable], settings: Sequence[Settings]) -> None:
-    trained = (v for v, own in zip(variables, settings, strict=True) if own.lr_multiplier)
-    if coarse := list(filter(is_half_precision, trained)):
-        warnings.warn(
-            f"{len(coarse)} variables, such as {path_of(coarse[0])!r}, are "
-            f"{ops.dtype(coarse[0])}, so steps below their resolution are lost. Pass "
-            '`weight_rounding="stochastic"` or `"kahan"` to keep them, or `"nearest"` to '
-            "accept that.",
-            stacklevel=2,
-        )

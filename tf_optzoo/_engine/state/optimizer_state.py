@@ -1,6 +1,7 @@
 """All that one optimizer keeps, and the making of its variables."""
 
 import functools
+import weakref
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from keras import ops
 
 from ..backends.active import Backend
-from ..keras_private import KerasOptimizer, counter_of, key_of, list_as_state
+from ..keras_private import KerasOptimizer, counter_of, key_of, list_as_state, model_in
 from ..options.hyperparameters import Hyperparameters
 from ..options.learning_rate import LearningRate
 from ..options.selection import path_of
@@ -29,6 +30,9 @@ class OptimizerState:
         own: The variables that a subclass made with Keras' `add_variable`, with their initializers.
         has_kernels: Whether an update has been run or traced.
         is_traced: Whether an update is part of a caller's trace, which nothing here can replace.
+        is_in_own_trace: Whether such a trace is the user's own, and not a model's training step.
+        traced_by: The models whose training step is such a trace.
+        configured: The continuous settings that the run began with.
         reports: Whether an update that is run or traced now adds to the `tally`.
     """
 
@@ -41,10 +45,13 @@ class OptimizerState:
         self.backend = Backend()
         self.ledger = Ledger()
         self.counter = self.ledger.counters["iterations"] = counter_of(optimizer)
-        self.held = HeldWeights(lambda: int(self.counter.numpy()))
+        self.held = HeldWeights(lambda: int(optimizer.iterations.numpy()))
         self.own: list[tuple[Variable, Any]] = []
         self.has_kernels = False
         self.is_traced = False
+        self.is_in_own_trace = False
+        self.traced_by: weakref.WeakSet[keras.Model] = weakref.WeakSet()
+        self.configured: dict[str, Any] = {}
         self.reports = False
         self.tally: Tally | None = None
         self._bytes_by_replica: list[int] = []
@@ -57,7 +64,12 @@ class OptimizerState:
 
     def note_update(self) -> None:
         self.has_kernels = True
-        self.is_traced = self.is_traced or self.backend.is_tracing()
+        if self.backend.is_tracing():
+            self.is_traced, model = True, model_in("train_step")
+            if getattr(model, "train_function", None) is None:
+                self.is_in_own_trace = True
+            else:
+                self.traced_by.add(model)
 
     # Making variables.
 
@@ -75,7 +87,7 @@ class OptimizerState:
 
     def _add_entry(self, new: Newcomer, shares: Shares) -> None:
         ledger, variable, storage = self.ledger, new.variable, new.storage
-        shape, dtype = tuple(variable.shape), compute_dtype(variable)
+        shape, dtype = Backend.shape_of(variable), compute_dtype(variable)
         stored = {
             name: self._add_part(new, name, part, shares)
             for name, part in storage.parts(new.slots, shape, dtype).items()
@@ -96,7 +108,7 @@ class OptimizerState:
 
     def _add_part(self, new: Newcomer, name: str, part: Part, shares: Shares) -> Variable:
         backend, weight, slot = self.backend, new.variable, part.slot
-        name, shape = f"{path_of(weight)}_{name}".replace("/", "_"), tuple(weight.shape)
+        name, shape = f"{path_of(weight)}_{name}".replace("/", "_"), Backend.shape_of(weight)
         own_shape = slot.shape_for(shape)
         if shares := shares or backend.copies_by_hand(part.dtype):
             sharded = backend.sharded(name, own_shape, slot.initial, part.dtype, shares)
@@ -184,4 +196,4 @@ class OptimizerState:
 
 
 def refill(variable: Variable, slot: Slot) -> None:
-    variable.assign(np.full(tuple(variable.shape), slot.initial, variable.dtype))
+    variable.assign(np.full(Backend.shape_of(variable), slot.initial, variable.dtype))

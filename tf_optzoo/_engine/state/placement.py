@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..backends.active import Backend
 from ..options.groups import Settings
 from ..types import Shares, Slot, Variable, compute_dtype
 from .storage import Storage
@@ -32,7 +33,7 @@ class Newcomer:
     @functools.cached_property
     def size(self) -> int:
         """The bytes of that state."""
-        shape = tuple(self.variable.shape)
+        shape = Backend.shape_of(self.variable)
         parts = self.storage.parts(self.slots, shape, compute_dtype(self.variable)).values()
         return sum(math.prod(p.slot.shape_for(shape)) * np.dtype(p.dtype).itemsize for p in parts)
 

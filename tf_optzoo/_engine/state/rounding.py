@@ -54,6 +54,13 @@ def uniform(seed: Tensor, name: str, rows: Tensor, row_shape: Shape) -> Tensor:
     return ops.reshape(signed * 2.0**-32 + 0.5, (-1, *row_shape))
 
 
+def digest(x: Tensor) -> Tensor:
+    """A hash of the values, made on their device."""
+    bits = Backend.bitcast(ops.reshape(ops.cast(x, "float32"), (-1,)), Backend.word_dtype)
+    places = _word(ops.arange(math.prod(x.shape), dtype=Backend.index_dtype))
+    return ops.sum(ops.cast(_mixed(bits + places * _word(_GOLDEN)), Backend.index_dtype))
+
+
 def spacing(x: Tensor, dtype: str) -> Tensor:
     """The distance between the two numbers of a half-precision `dtype` around the float32 `x`."""
     relative, finest = HALF_PRECISION[dtype]

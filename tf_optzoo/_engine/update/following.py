@@ -11,7 +11,7 @@ from ..state.codes import HalfPrecision
 from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
 from ..state.progress import ProgressRef
-from ..state.rounding import HALF_PRECISION, seed_of
+from ..state.rounding import HALF_PRECISION, is_half_precision, seed_of
 from ..types import Call, Inputs, Kernel, Ref, Refs, Step, Tensor, Tensors
 from .plan import Constraint, JitCompile, compiles
 from .step_table import hyperparameters_now
@@ -61,7 +61,8 @@ def finish(
     call = Call(kernel, variables, inputs, compiles(follower.jit_compile))
     scalars = Inputs.from_flat(state.backend.run(call))
     follows, calls = ops.unstack(scalars.gate["follows"]), []
-    positions = ledger.position_tensors() if follower.rounds else {}
+    rounds = follower.rounds and any(is_half_precision(entry.variable) for entry in entries)
+    positions = ledger.position_tensors() if rounds else {}
     for entry in (entry for entry in entries if entry.is_here):
         kernel = Kernel(_follow, (follower, Constraint.of(entry.variable), entry.rows_here))
         gate = {"follows": follows[entry.row]}

@@ -6,10 +6,9 @@ from typing import Any
 import keras
 
 from ..._engine.classes.base import inner_optimizers
-from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.keras_private import stored_rate
 from ..._engine.options.checks import invalid
-from ..._engine.types import Variable
+from ..._engine.types import Variable, without_loss_scaler
 
 
 def checked_optimizer(optimizer: Any) -> keras.optimizers.Optimizer | None:

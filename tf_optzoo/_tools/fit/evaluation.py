@@ -6,25 +6,26 @@ from typing import Any
 import keras
 from keras import ops
 
-from ..._engine.classes.base import Base
-from ..._engine.classes.composite import without_loss_scaler
+from ..._engine.classes.base import Base, has_evaluation_weights
+from ..._engine.evaluation import model_hook
+from ..._engine.evaluation.averages import Averages, averages_of
 from ..._engine.keras_private import all_layers
 from ..._engine.options.checks import shown
+from ..._engine.types import without_loss_scaler
 from .choice import checked_optimizer, optimizer_for
-from .pruning.swapping import after_swap
 
 __all__ = ["EvaluationWeights", "refresh_batch_norm"]
 
 
 class EvaluationWeights(keras.callbacks.Callback):
-    """Makes `fit` validate at the optimizer's averaged weights, and leave them in the model.
+    """Makes `fit` validate at the averages of `use_ema=True` or of Addons' wrappers.
 
-    Use it with `ScheduleFreeAdamW`, `Neumann`, `MovingAverage`, `SWA` or `use_ema=True`, whose best
-    weights are not the ones that train.
+    `ScheduleFreeAdamW`, `Neumann`, `MovingAverage` and `SWA` do so without it.
 
-    Those weights are in the model from each epoch's validation to the start of the next epoch. List
-    this callback before those that should see them, such as `ModelCheckpoint`. The trained weights
-    are kept, in saved files too, and a later `fit` with this callback goes on from them exactly.
+    The averages are in the model from each epoch's validation to the start of the next epoch, and
+    after `fit`. List this callback before those that should see them, such as `ModelCheckpoint`.
+    The trained weights are kept, in saved files too, and a later `fit` with this callback goes on
+    from them exactly.
 
     Args:
         optimizer: The optimizer whose averages to use, for a model that keeps its own, such as a
@@ -32,7 +33,7 @@ class EvaluationWeights(keras.callbacks.Callback):
 
     Example:
         >>> model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
-        >>> model.compile(tf_optzoo.ScheduleFreeAdamW(), "mse")
+        >>> model.compile(tf_optzoo.AdamW(use_ema=True), "mse")
         >>> callbacks = [tf_optzoo.EvaluationWeights()]
         >>> _ = model.fit(np.eye(2), np.ones(2), callbacks=callbacks, verbose=0)
     """
@@ -44,6 +45,16 @@ class EvaluationWeights(keras.callbacks.Callback):
         self.optimizer = checked_optimizer(optimizer)
         self._fitting = False
         self._block: Any = None
+        model_hook.install()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        model_hook.install()
+
+    def averages_asked_of(self, model: keras.Model) -> Averages | None:
+        """Tell `fit` whose averages need batch normalization's statistics."""
+        optimizer = optimizer_for(self, model)
+        return averages_of(optimizer) if has_evaluation_weights(optimizer) else None
 
     def _optimizer(self) -> Base:
         optimizer = without_loss_scaler(optimizer_for(self))
@@ -63,7 +74,6 @@ class EvaluationWeights(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._optimizer().use_evaluation_weights()
-        after_swap(self)
 
     def on_train_end(self, logs: Any = None) -> None:
         self._fitting = False
@@ -72,7 +82,6 @@ class EvaluationWeights(keras.callbacks.Callback):
         optimizer = self._optimizer()
         if self._fitting:
             optimizer.use_evaluation_weights()
-            after_swap(self)
         else:
             self._block = optimizer.evaluation_weights()
             self._block.__enter__()
@@ -90,8 +99,9 @@ class EvaluationWeights(keras.callbacks.Callback):
 def refresh_batch_norm(model: keras.Model, data: Any, batch_size: int = 32) -> None:
     """Recompute the statistics of batch normalization, after averaging a model's weights.
 
-    Call it after `SWA` or `MovingAverage`, because the statistics belong to the trained weights.
-    Each becomes its mean over the batches, weighted by their sizes. Frozen layers keep theirs.
+    `fit` does this on a sample of its data. Call it after a training loop of your own, or to use
+    all the data. Each statistic becomes its mean over the batches, weighted by their sizes. Frozen
+    layers keep theirs.
 
     Args:
         model: A model that holds the weights to evaluate.

@@ -13,10 +13,9 @@ import jax.extend.core
 import keras
 import numpy as np
 
-from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.keras_private import in_stateless_scope
 from ..._engine.state.report import Report
-from ..._engine.types import Tensor, Variable
+from ..._engine.types import Tensor, Variable, without_loss_scaler
 from .diagnostics.meter import Meter
 from .pruning.masks import Masks, keep
 from .step_hook import Function, replaced

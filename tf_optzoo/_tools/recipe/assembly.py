@@ -15,7 +15,7 @@ from ..groups.matrices import check_built, matrix_groups
 from .rates import Constants, Treatment, schedule, treatments
 from .roles import parts_of
 
-_LOW_MEMORY = {"state_dtype": "int4", "accumulation_dtype": "int8", "weight_rounding": "stochastic"}
+_LOW_MEMORY = {"state_dtype": "int4", "accumulation_dtype": "int8"}
 
 
 def recipe(
@@ -46,8 +46,7 @@ def recipe(
             and 3. Defaults to 1.
         memory: `"low"` keeps about 0.55 bytes of state for each weight, in place of 4 to 8. Large
             matrices then take AdamW too, so a model that starts from scratch learns more slowly.
-            The state is int4, gradients accumulate in int8, and half-precision weights are rounded
-            stochastically. Defaults to `"normal"`.
+            The state is int4, and gradients accumulate in int8. Defaults to `"normal"`.
         **options: Other arguments of `Muon`, such as `state_dtype`, `shard_state` or
             `gradient_accumulation_steps`. They replace the recipe's own. `groups` come after
             the recipe's.

@@ -15,7 +15,7 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..._engine.classes.composite import without_loss_scaler
+from ..._engine.classes.base import has_evaluation_weights
 from ..._engine.options import checks as check
 from ..fit.evaluation import EvaluationWeights
 from .batches import Replay, Source, are_arrays, can_be_shuffled, replayable
@@ -246,7 +246,7 @@ class _Job:
                 arguments = own | self.compile_arguments | {"optimizer": made}
             model.compile(**arguments)
         swaps = [
-            EvaluationWeights(optimizer=x) for x in arguments.values() if _has_evaluation_weights(x)
+            EvaluationWeights(optimizer=x) for x in arguments.values() if has_evaluation_weights(x)
         ]
         callbacks = [*swaps, _Recorder(run, self.metric), *self.callbacks(run)]
 
@@ -269,10 +269,6 @@ class _Job:
 
 def _as_tuple(data: Any) -> tuple[Any, ...]:
     return data if isinstance(data, tuple) else (data,)
-
-
-def _has_evaluation_weights(optimizer: Any) -> bool:
-    return hasattr(without_loss_scaler(optimizer), "use_evaluation_weights")
 
 
 def _checked_schedule(schedule: Any) -> Callable[[float], Any]:

@@ -12,8 +12,8 @@ import keras
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..._engine.classes.composite import without_loss_scaler
 from ..._engine.options import checks as check
+from ..._engine.types import without_loss_scaler
 from ..fit.choice import checked_optimizer
 from .batches import can_be_shuffled
 

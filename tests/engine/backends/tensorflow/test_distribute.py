@@ -194,3 +194,15 @@ def test_diagnostics_see_the_sum_over_replicas(mirrored):
         return [history[name][0] for name in ("grad_norm", "update_ratio", "clipped")]
 
     assert_close(logs(mirrored.scope()), logs(tf.device(None)))
+
+
+@pytest.mark.parametrize("wrapper", [keras.optimizers.LossScaleOptimizer, zoo.LossScaleOptimizer])
+def test_a_loss_scaler_under_central_storage(wrapper):
+    strategy = tf.distribute.experimental.CentralStorageStrategy(["CPU:0", "CPU:1"], "CPU:0")
+    with strategy.scope():
+        weight, optimizer = keras.Variable([1.0]), wrapper(zoo.SGD(1.0, jit_compile=False), 8.0, 2)
+    scales = []
+    for gradients in ([1, np.inf], [1, 1], [1, 1]):
+        run_on_replicas(strategy, optimizer, weight, gradients)
+        scales.append(float(optimizer.dynamic_scale.numpy()))
+    assert (scales, float(weight[0])) == ([4, 4, 8], 0)

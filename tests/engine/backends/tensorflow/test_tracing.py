@@ -81,3 +81,11 @@ def test_a_number_can_be_assigned_inside_a_traced_step():
     for momentum in (0.5, 0.25):
         step(tf.constant(momentum))
     assert (weight.numpy(), optimizer.momentum) == (-2.25, 0.25)
+
+
+@pytest.mark.parametrize("shape", [[None], tf.TensorShape(None)])
+@pytest.mark.parametrize("traced", [lambda function: function, tf.function])
+def test_a_variable_whose_shape_is_left_open(shape, traced):
+    weight, optimizer = tf.Variable([1.0, 2.0], shape=shape), zoo.SGD(0.5, momentum=0.5)
+    traced(lambda: optimizer.apply([tf.constant([2.0, 4.0])], [weight]))()
+    assert weight.numpy().tolist() == [0, 0]

@@ -109,6 +109,9 @@ class TensorFlowBackend(PlainBackend):
     def writes_here(self) -> bool:
         return distribute.owns_variables(self.strategy)
 
+    def let_one_replica_write(self, variable: Variable) -> None:
+        distribute.let_one_replica_write(self.strategy, variable)
+
     def check_workers_agree(self, counter: Variable) -> None:
         multi_worker.check_same_count(self.strategy, distribute.unwrap(counter))
 
@@ -150,6 +153,8 @@ class TensorFlowBackend(PlainBackend):
     def is_sparse(gradient: Tensor) -> bool:
         return isinstance(gradient, tf.IndexedSlices)
 
+    assign_everywhere = staticmethod(distribute.assign_everywhere)
+    shape_of = staticmethod(distribute.shape_of)
     gather_from_replicas = staticmethod(distribute.gather)
     share_weights = staticmethod(shards.share_weights)
     bitcast = staticmethod(tf.bitcast)

@@ -24,6 +24,14 @@ def unwrap(variable: Variable) -> tf.Variable:
     return variable.value if isinstance(variable, keras.Variable) else variable
 
 
+def shape_of(variable: Variable) -> tuple[int, ...]:
+    """A `tf.Variable` may leave its shape open, and then has that of its value."""
+    if tf.TensorShape(variable.shape).is_fully_defined():
+        return tuple(variable.shape)
+    with tf.init_scope():
+        return tuple(variable.read_value().shape)
+
+
 def current_strategy() -> tf.distribute.Strategy:
     strategy = tf.distribute.get_strategy()
     if tf.distribute.has_strategy() and not isinstance(strategy, _SUPPORTED):
@@ -51,6 +59,15 @@ def check_same_strategy(strategy: tf.distribute.Strategy, variable: Variable) ->
         raise _wrong_scope()
 
 
+def assign_everywhere(variable: Variable, value: Tensor) -> None:
+    if tf.distribute.in_cross_replica_context() or not tf.distribute.has_strategy():
+        variable.assign(value)
+        return
+    whole = unwrap(variable)  # In a replica, its own `assign` would wait for the other replicas.
+    for copy in whole.values if hasattr(whole, "values") else [whole.get()]:
+        copy.assign(value)
+
+
 def replica_index() -> int | None:
     context = tf.distribute.get_replica_context()
     index = tf.get_static_value(context.replica_id_in_sync_group) if context else None
@@ -61,6 +78,16 @@ def owns_variables(strategy: tf.distribute.Strategy) -> bool:
     """Whether this replica must write. Under central storage all share one copy."""
     shared = isinstance(strategy, tf.distribute.experimental.CentralStorageStrategy)
     return not (shared and replica_index())
+
+
+def let_one_replica_write(strategy: tf.distribute.Strategy, variable: keras.Variable) -> None:
+    def assign(value: Any) -> None:
+        if owns_variables(strategy):
+            unwrap(variable).get().assign(tf.cast(value, variable.dtype))
+
+    is_central = isinstance(strategy, tf.distribute.experimental.CentralStorageStrategy)
+    if is_central and strategy.num_replicas_in_sync > 1:
+        vars(variable)["assign"] = assign
 
 
 def on_each_replica(strategy: tf.distribute.Strategy, function: Callable[[], None]) -> None:

@@ -11,7 +11,7 @@ from ...types import Call, Kernel, Tensor, Tensors
 from ..plain import run_on_values, surely, wrong_shape
 from ..sharded import Sharded
 from . import blocks
-from .distribute import unwrap
+from .distribute import shape_of, unwrap
 from .formula import Formula
 from .sparse import in_xla
 from .tracing import trace
@@ -53,7 +53,10 @@ class _Bound:
             name: variable.here() if isinstance(variable, Sharded) else unwrap(variable)
             for name, variable in call.variables.items()
         }
-        self.refs = {name: Resource(v.handle, v.shape, v.dtype) for name, v in variables.items()}
+        self.refs = {
+            name: Resource(v.handle, tf.TensorShape(shape_of(v)), v.dtype)
+            for name, v in variables.items()
+        }
         self.arguments = [*self.refs.values(), *self.inputs.values()]
         types = tuple((tuple(x.shape), x.dtype) for x in self.arguments)
         self.signature = (call.kernel, call.jit, (*self.refs, *self.inputs), types)

@@ -145,6 +145,7 @@ class TorchBackend(PlainBackend):
     def shard_count(self) -> int:
         return distributed.shard_count()
 
+    without_gradients = staticmethod(torch.no_grad)
     sharded = staticmethod(distributed.ShardedOverProcesses)
     replica_index = staticmethod(distributed.replica_index)
 

@@ -68,6 +68,10 @@ class Diagnostics(keras.callbacks.Callback):
         self.history: dict[str, list[float]] = {}
         self.first_nonfinite: str | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A compiled step cannot be pickled, and the next `fit` makes its own.
+        return {name: x for name, x in vars(self).items() if name not in ("_meter", "_fitted")}
+
     # In a loop of your own.
 
     @contextlib.contextmanager

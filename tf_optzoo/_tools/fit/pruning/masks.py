@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from ...._engine.backends.active import Backend
+from ...._engine.state import held
 from ...._engine.types import Call, Inputs, Kernel, Refs, Tensor, Tensors, Variable
 from ...._engine.update.plan import resolved
 from ..step_hook import Addition, Function
@@ -43,12 +44,13 @@ class Masks(Addition):
                 pruned[np.argpartition(magnitudes, count - 1)[:count]] = True
         self._send([~pruned for pruned in self._pruned.values()])
 
-    def applied(self, weight: Variable, value: np.ndarray) -> np.ndarray:
-        return np.where(self._pruned.get(id(weight), False), np.zeros_like(value), value)
+    def applied(self, weight: Variable, value: Tensor) -> Tensor:
+        pruned = self._pruned.get(id(weight))
+        return value if pruned is None else keep(ops.convert_to_tensor(~pruned), value)
 
     def apply(self) -> None:
         for weight in self.weights:
-            weight.assign(self.applied(weight, weight.numpy()))
+            weight.assign(self.applied(weight, held.read(weight, weight.dtype)))
 
     def sparsity(self) -> float:
         masks = self._pruned.values()

@@ -14,11 +14,10 @@ import numpy as np
 
 from ...._engine.backends.processes import Processes
 from ...._engine.classes.base import Base, inner_optimizers, innermost_last
-from ...._engine.classes.composite import without_loss_scaler
 from ...._engine.classes.configurable import state_of
 from ...._engine.keras_private import all_layers, default_variables, global_seed
 from ...._engine.saving import scalars
-from ...._engine.types import Variable
+from ...._engine.types import Variable, without_loss_scaler
 from . import layer_state
 from .backup_folder import Backup
 

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from ...._engine.classes.composite import without_loss_scaler
+from ...._engine.types import without_loss_scaler
 
 _KEY = "shares_optimizer"
 
@@ -28,6 +28,7 @@ class ModelWrapper(keras.Model):
 
     model: keras.Model
     built: bool
+    steps_by_calling = True  # So batch normalization's statistics need only a forward pass.
     _optimizer_first = False
 
     def __dir__(self) -> list[str]:
