@@ -16,6 +16,11 @@ from tests.support import selection
 if selection.BACKEND == "tensorflow":
     import tensorflow as tf
 
+    from tf_optzoo._engine.backends.tensorflow import kernels
+
+    kernels.FEWEST_ELEMENTS = (
+        0  # The tests' small weights stand for large ones, which are compiled.
+    )
     tf.config.set_logical_device_configuration(
         tf.config.list_physical_devices("CPU")[0],
         [tf.config.LogicalDeviceConfiguration()] * selection.REPLICAS,

@@ -1,12 +1,14 @@
 """What a type checker sees of the optimizers."""
 
 import inspect
+import operator
 import re
 import subprocess
 import sys
 
 import pytest
 
+import tf_optzoo
 from tests.support import ROOT
 from tests.support.table import TABLE
 
@@ -23,7 +25,7 @@ def test_type_checkers_see_the_real_arguments(tmp_path):
     report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert re.findall(r"error: .*\[(.*)\]", report) == ["call-arg", "arg-type"], report
     for name, seen in zip(names, re.findall(r'Revealed type is "def \((.*)"', report), strict=True):
-        signature = inspect.signature(eval(f"zoo.{name}")).parameters
+        signature = inspect.signature(operator.attrgetter(name)(tf_optzoo)).parameters
         positional = re.findall(r"(?:^|, )(\w+): ", re.split(r", \*", seen)[0])
         assert positional == list(signature)[: len(positional)], name
         assert positional, name

@@ -29,7 +29,7 @@ from tf_optzoo._tools.recipe.roles import parts_of
 FACTORS = {"matrix": 1.6, "table": 2.0, "head": 2.0, "vector": 2.0, "pretrained": 2.0}
 FACTORS |= {"shrinkage": 2.0, "rows_shrinkage": 1.6}
 FACTORS |= {"momentum": 2.0, "beta_1": 2.0, "warm_up": 2.5, "hold": 2.5}
-FACTORS |= {"length_power": 1.6, "rows_power": 1.6, "inputs_power": 1.6}
+FACTORS |= {"length_power": 1.6, "rows_power": 1.6, "inputs_power": 1.6, "block_power": 1.6}
 _SMALL_GAIN = 0.02
 
 
@@ -39,9 +39,14 @@ def _trainer(name: str) -> Trainer:
     model = model_of(task)
     parts = parts_of(model, task.pretraining is not None)
     given = zip(parts, treatments(parts, task.steps, Constants()), strict=True)
-    others = [part.variable for part, treatment in given if not treatment.takes_muon]
-    groups = [*tf_optzoo.matrix_groups(model), tf_optzoo.Group(others, layer_adaptation=False)]
-    return Trainer(task, tf_optzoo.Muon(1.0, global_clipnorm=1.0, groups=groups))
+    groups = tf_optzoo.matrix_groups(model) + [
+        tf_optzoo.Group(
+            [part.variable], layer_adaptation=own.takes_muon, matrix_block=own.block, required=False
+        )
+        for part, own in given
+    ]
+    optimizer = tf_optzoo.Muon(1.0, coefficients="cubic", global_clipnorm=1.0, groups=groups)
+    return Trainer(task, optimizer)
 
 
 def recipe_loss(log: TrialLog, name: str, constants: Constants, seed: int) -> float:
@@ -49,7 +54,7 @@ def recipe_loss(log: TrialLog, name: str, constants: Constants, seed: int) -> fl
     task = CALIBRATION[name]
     parts = parts_of(model_of(task), task.pretraining is not None)
     given = zip(parts, treatments(parts, task.steps, constants), strict=True)
-    peaks, decays, _ = zip(*(own for part, own in given if part.variable.trainable), strict=True)
+    peaks, decays, *_ = zip(*(own for part, own in given if part.variable.trainable), strict=True)
     factors = np.asarray(schedule(1.0, task.steps, constants)(np.arange(task.steps)))
     rates = Rates(factors, peaks, decays)
     momenta = {field: getattr(constants, field) for field in ("momentum", "beta_1", "beta_2")}

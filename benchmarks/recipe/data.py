@@ -101,6 +101,12 @@ def digits(classes: range = range(10)) -> Data:
     return _split([images[chosen]], labels[chosen] - classes.start)
 
 
+def whole_digits() -> Data:
+    """The same digits, as rows of 784 pixels."""
+    pixels, labels = mnist_data()
+    return _split([(pixels / 255).astype("float32")], labels.astype("int32"))
+
+
 def digit_pixels() -> Data:
     pixels = _mnist()[0].reshape(-1, 196)
     return _split([pixels], pixels)

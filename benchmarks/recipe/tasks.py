@@ -38,6 +38,10 @@ CALIBRATION = {
     "autoencoder: photographs": Task(data.patch_pixels, models.autoencoder, 32, 64, 3000),
     "convolutional: noise": Task(data.noisy_patches, models.denoiser, 32, 8, 300),
     "fine-tuning: titles": Task(data.movie_titles, models.transformer, 48, 16, 200, _ADDRESSES),
+    "wide: digits": Task(data.whole_digits, models.perceptron, 512, 32, 500),
+    "wide: diamonds": Task(data.diamonds, models.perceptron, 512, 32, 1000),
+    "wide: autoencoder": Task(data.digit_pixels, models.autoencoder, 512, 32, 1000),
+    "wide: convolutional": Task(data.digits, models.plain_classifier, 96, 32, 300),
 }
 HELD_OUT = {
     "tabular: hotels": Task(data.hotels, models.perceptron, 64, 128, 2000),
@@ -47,5 +51,8 @@ HELD_OUT = {
     "fine-tuning: digits": Task(
         partial(data.digits, range(5, 10)), models.classifier, 32, 32, 200, _LOW_DIGITS
     ),
+    "wide: hotels": Task(data.hotels, models.perceptron, 384, 32, 1000),
+    "wide: electricity": Task(data.electricity, models.lstm, 128, 32, 300),
+    "wide: photographs": Task(data.patch_pixels, models.autoencoder, 512, 32, 1000),
 }
 TASKS = CALIBRATION | HELD_OUT

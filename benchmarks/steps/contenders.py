@@ -53,7 +53,7 @@ def by_matrices(kind: Any, **options: Any) -> MakeOptimizer:
 
 
 def muon(kind: Any = zoo.Muon, **options: Any) -> Contender:
-    return Contender(by_matrices(kind, **{"stack_matrices": True} | options), _MUON, 0.6)
+    return Contender(by_matrices(kind, **options), _MUON, 0.6)
 
 
 def keras_muon(model: keras.Model, rate: Any, groups: list[Any]) -> Any:
@@ -75,6 +75,6 @@ CONTENDERS = {
     "AdamW-cautious": Contender(plain(zoo.AdamW, cautious_updates=True), _ADAMW, 1.0),
     "Muon-cautious-decay": muon(cautious_decay=True),
     "Muon-bfloat16": muon(newton_schulz_dtype="bfloat16"),
-    "Muon-unstacked": muon(stack_matrices=False),
+    "Muon-cubic": muon(coefficients="cubic"),
 }
 DEFAULT_CONTENDERS = ["Muon", "KLShampoo"]

@@ -11,7 +11,7 @@ from tests.support.table import bind
 KINDS = {
     "KLShampoo": zoo.KLShampoo,
     "Muon": zoo.Muon,
-    "NorMuon": bind(zoo.NorMuon, coefficients="polar_express", stack_matrices=True),
+    "NorMuon": bind(zoo.NorMuon, coefficients="polar_express"),
 }
 
 

@@ -19,7 +19,7 @@ pytorch_only = pytest.mark.skipif(BACKEND != "torch", reason="needs PyTorch")
 slow_where_compiled = (lambda test: test) if BACKEND == "torch" else pytest.mark.slow
 RULES = {
     "Muon": zoo.Muon,
-    "NorMuon": functools.partial(zoo.NorMuon, stack_matrices=True),
+    "NorMuon": zoo.NorMuon,
     "SOAP": functools.partial(zoo.SOAP, precondition_frequency=7),
     "KLShampoo": functools.partial(zoo.KLShampoo, shampoo_beta=0.5),
 }

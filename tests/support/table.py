@@ -55,7 +55,7 @@ TABLE = {
     "Prodigy": bind(zoo.Prodigy, initial_d=0.01, d_coefficient=0.15),
     "ScheduleFreeAdamW": bind(zoo.ScheduleFreeAdamW, 0.01, warmup_steps=3),
     "Muon": bind(zoo.Muon, 0.01),
-    "NorMuon": bind(zoo.NorMuon, 0.01, coefficients="polar_express", stack_matrices=True),
+    "NorMuon": bind(zoo.NorMuon, 0.01, coefficients="polar_express"),
     "SOAP": bind(zoo.SOAP, 0.003, epsilon=1e-4, precondition_frequency=7),
     "KLShampoo": bind(zoo.KLShampoo, 0.003, block_size=4, damping=1e-2),
     "Lookahead": wrapping(zoo.Lookahead, sync_period=3),

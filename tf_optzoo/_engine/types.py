@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol, Self, TypeAlias, TypeVar
 
 import keras
 
@@ -93,7 +93,6 @@ class Step(SimpleNamespace):
         previous_state: In `update`, the scalars of the old state.
         layer_adaptation: The group's switch, a Python bool. Only in `measure` and `update`.
         matrix: With `uses_matrices`, the weight's `MatrixView`, or `None` if it is no matrix.
-        transformed: With `stacks_matrices`, this weight's share of `transform`, or `None`.
         row_totals: With `row_sums`, their totals if replicas have split the weight, or `None`.
         touched: With `sees_touched_rows`, a mask of a sparse gradient's rows. Otherwise `None`.
 
@@ -130,7 +129,6 @@ class Inputs:
     gradient: Tensor = None  # Dense, or the values of some distinct `rows`.
     rows: Tensor = None
     touched: Tensor = None  # A mask of the rows of a dense gradient that was sparse.
-    transformed: Tensor = None  # This weight's share of the rule's `transform`.
     shared: Tensor = None  # The step table's scalars for all variables,
     own: Tensor = None  # and this variable's row.
     step: Tensors = field(default_factory=dict)  # Scalars for the rule that are not in the table.
@@ -159,6 +157,9 @@ class Inputs:
         return cls(**fields)
 
 
+JitCompile = Literal["auto", True, False]
+
+
 @dataclass(frozen=True)
 class Kernel:
     """`body(*constants, refs, inputs)`, which returns named tensors.
@@ -178,6 +179,7 @@ class Kernel:
 class Call:
     """A kernel with its arguments, to be compiled if `jit`. A weight is its first variable.
 
+    With `"auto"`, a backend may leave uncompiled what would not repay it.
     Calls with the same `batch` have the same scalar inputs, so a backend may run them as one.
     One that `is_bulky` makes large temporaries, which must not outlive it. On a CPU it may have a
     kernel that does the same `in_slabs` of rows, and makes none.
@@ -186,7 +188,7 @@ class Call:
     kernel: Kernel
     variables: dict[str, Variable]
     inputs: Inputs
-    jit: bool
+    jit: JitCompile
     batch: Hashable = None
     is_bulky: bool = False
     in_slabs: Kernel | None = None

@@ -14,12 +14,16 @@ from ..parts import Tensor
 _SPLITS = {"gpu": (11, 2), "tpu": (8, 3)}
 
 
-def tensorflow_accelerator() -> str | None:
-    """`"gpu"` or `"tpu"`, if the backend is TensorFlow and has one."""
-    if keras.backend.backend() != "tensorflow":
-        return None
+def accelerator() -> str | None:
+    """`"gpu"` or `"tpu"`, if the backend has one."""
+    if keras.backend.backend() == "torch":  # Older releases of Keras list no devices there.
+        return None if ops.zeros(()).is_cpu else "gpu"
     kinds = {device.partition(":")[0] for device in keras.distribution.list_devices()}
     return next((kind for kind in ("tpu", "gpu") if kind in kinds), None)
+
+
+def tensorflow_accelerator() -> str | None:
+    return accelerator() if keras.backend.backend() == "tensorflow" else None
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:

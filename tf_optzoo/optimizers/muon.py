@@ -1,10 +1,9 @@
 import math
 from collections.abc import Collection
 from dataclasses import KW_ONLY
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from keras import ops
 
 from ..hyperparameters import Period, Scheduled, ScheduledFraction
 from ..parts import (
@@ -18,28 +17,10 @@ from ..parts import (
     Tensors,
     adam_scalars,
     moments,
-    norm,
     root,
 )
-
-# For each kind: a margin on the first norm, and each iteration's (a, b, c). The last one repeats.
-_ITERATIONS = {
-    "original": (1.0, [(3.4445, -4.775, 2.0315)]),
-    "polar_express": (
-        1.02,
-        [
-            (8.156555, -22.483293, 15.878770),
-            (4.042930, -2.808917, 0.500018),
-            (3.891668, -2.772484, 0.506065),
-            (3.285754, -2.368129, 0.464490),
-            (2.346541, -1.709783, 0.423236),
-            (1.875, -1.25, 0.375),
-        ],
-    ),
-}
-
-# Below this the step fades, so that a matrix whose gradients have stopped comes to rest.
-_SMALLEST_NORM = 1e-20
+from ._orthogonal import NewtonSchulz
+from ._products import accelerator
 
 
 class Muon(Optimizer):
@@ -77,14 +58,11 @@ class Muon(Optimizer):
         beta_1: The decay of the momentum, for the variables that AdamW updates. Defaults to 0.9.
         beta_2: The decay of the second moment, for those variables. Defaults to 0.999.
         epsilon: Keeps AdamW's denominator above zero, as in Keras. Defaults to 1e-7.
-        coefficients: The coefficients of the iteration: `"original"`, or `"polar_express"`, which
-            comes closer to an orthogonal matrix and needs five iterations or more.
-            Defaults to `"original"`.
+        coefficients: The coefficients of the iteration: `"original"`; `"polar_express"`, which
+            comes closer to an orthogonal matrix; or `"cubic"`, which is cheaper. The last two need
+            five iterations or more. Defaults to `"original"`.
         newton_schulz_dtype: `"bfloat16"` iterates in that type, which suits accelerators.
             Defaults to `None`, which is the type of the rest of the update.
-        stack_matrices: Whether to iterate on all matrices of one shape together. The result is the
-            same. It takes fewer, larger operations, and memory for a copy of the matrices. It has
-            no effect with gradient accumulation. Defaults to `False`.
 
     Example:
         >>> layers = [keras.layers.Dense(8, "relu"), keras.layers.Dense(1)]
@@ -97,6 +75,7 @@ class Muon(Optimizer):
           [arXiv 2502.16982](https://arxiv.org/abs/2502.16982), for the scaling.
         - Amsel et al., 2025,
           [arXiv 2505.16932](https://arxiv.org/abs/2505.16932), for the Polar Express coefficients.
+        - [arXiv 2606.00371](https://arxiv.org/abs/2606.00371), for the cubic coefficients.
         - [The authors' code](https://github.com/KellerJordan/Muon)
     """
 
@@ -109,18 +88,28 @@ class Muon(Optimizer):
     beta_2: ScheduledFraction = 0.999
     epsilon: Scheduled = 1e-7
     _: KW_ONLY
-    coefficients: Literal["original", "polar_express"] = "original"
+    coefficients: Literal["original", "polar_express", "cubic"] = "original"
     newton_schulz_dtype: Literal[None, "bfloat16"] = None
-    stack_matrices: bool = False
 
     is_costly = True
     is_elementwise_unadapted = True
     uses_matrices = True
 
+    @property
+    def needs_exact_products(self) -> bool:  # type: ignore[override]
+        """Iterating on the Gram matrix does. An accelerator does better with rounded ones."""
+        return accelerator() is None
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        # Releases before 0.4 saved this argument, which changed no result.
+        kept = {name: value for name, value in config.items() if name != "stack_matrices"}
+        return super().from_config(kept, custom_objects)
+
     def check(self) -> None:
-        if self.coefficients == "polar_express" and self.newton_schulz_steps < 5:
+        if self.coefficients != "original" and self.newton_schulz_steps < 5:
             raise ValueError(
-                "The Polar Express coefficients need at least five iterations. Received: "
+                f"The {self.coefficients!r} coefficients need at least five iterations. Received: "
                 f"newton_schulz_steps={self.newton_schulz_steps}"
             )
 
@@ -139,39 +128,34 @@ class Muon(Optimizer):
             new = moments(gradient, slots, step.beta_1, step.beta_2)
             direction = step.gain * new["momentum"] / root(new["second_moment"], step.epsilon)
             return weight - step.learning_rate * direction, new
-        orthogonal = step.transformed
-        if orthogonal is None:
-            orthogonal = self.transform(self.matrices(gradient, weight, slots, step))
-        direction, new = self.direction(orthogonal, slots, step)
+        buffer = step.momentum * slots["buffer"] + gradient
+        ahead = gradient + step.momentum * buffer if self.nesterov else buffer
+        direction, new = self.direction(self._orthogonal(ahead, step.matrix), slots, step)
         _, inputs, outputs = step.matrix.stacked_shape
         square = (
             0.04 * max(inputs, outputs) if self.scaling == "adamw" else max(1, outputs / inputs)
         )
         weight = weight - step.learning_rate * math.sqrt(square) * step.matrix.unstack(direction)
-        return weight, new | {"buffer": step.momentum * slots["buffer"] + gradient}
+        return weight, new | {"buffer": buffer}
 
     def rule_name(self, slots: Collection[str]) -> str:
         return super().rule_name(slots) if "buffer" in slots else "AdamW"
 
-    def stacks_matrices(self) -> bool:
-        return self.stack_matrices
+    def _orthogonal(self, x: Tensor, matrix: MatrixView) -> Tensor:
+        _, inputs, outputs = matrix.stacked_shape
+        if not matrix.block or matrix.block >= outputs:
+            return self.transform(matrix.stack(x))
+        blocks = self._iteration().in_blocks(matrix.stack(x), matrix.block)
+        # The step keeps the size that it would have for the whole matrix.
+        return math.sqrt(max(inputs, matrix.block) / max(inputs, outputs)) * blocks
 
-    def matrices(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensor:
-        buffer = step.momentum * slots["buffer"] + gradient
-        return step.matrix.stack(gradient + step.momentum * buffer if self.nesterov else buffer)
+    def _iteration(self) -> NewtonSchulz:
+        settings = self.coefficients, self.newton_schulz_steps, self.newton_schulz_dtype
+        return NewtonSchulz(*settings, by_gram=self.needs_exact_products)
 
     def transform(self, matrices: Tensor) -> Tensor:
         """Push all singular values towards 1, by a Newton-Schulz iteration."""
-        if matrices.shape[1] > matrices.shape[2]:  # The Gram matrix of the shorter side is cheaper.
-            return ops.swapaxes(self.transform(ops.swapaxes(matrices, 1, 2)), 1, 2)
-        margin, table = _ITERATIONS[self.coefficients]
-        lengths = ops.maximum(norm(matrices, (1, 2)), _SMALLEST_NORM)
-        x = ops.cast(matrices / (margin * lengths), self.newton_schulz_dtype or matrices.dtype)
-        for iteration in range(self.newton_schulz_steps):
-            a, b, c = table[min(iteration, len(table) - 1)]
-            gram = x @ ops.swapaxes(x, 1, 2)
-            x = a * x + (b * gram + c * (gram @ gram)) @ x
-        return ops.cast(x, matrices.dtype)
+        return self._iteration()(matrices)
 
     def direction(self, orthogonal: Tensor, slots: Tensors, step: Step) -> tuple[Tensor, Tensors]:
         """Return the stack of matrices to step along, and any further slots that change."""

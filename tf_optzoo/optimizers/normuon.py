@@ -34,14 +34,11 @@ class NorMuon(Muon):
         beta_1: The decay of the momentum, for the variables that AdamW updates. Defaults to 0.9.
         beta_2: The decay of the second moment, for those variables. Defaults to 0.999.
         epsilon: Keeps AdamW's denominator above zero, as in Keras. Defaults to 1e-7.
-        coefficients: The coefficients of the iteration: `"original"`, or `"polar_express"`, which
-            comes closer to an orthogonal matrix and needs five iterations or more.
-            Defaults to `"original"`.
+        coefficients: The coefficients of the iteration: `"original"`; `"polar_express"`, which
+            comes closer to an orthogonal matrix; or `"cubic"`, which is cheaper. The last two need
+            five iterations or more. Defaults to `"original"`.
         newton_schulz_dtype: `"bfloat16"` iterates in that type, which suits accelerators.
             Defaults to `None`, which is the type of the rest of the update.
-        stack_matrices: Whether to iterate on all matrices of one shape together. The result is the
-            same. It takes fewer, larger operations, and memory for a copy of the matrices. It has
-            no effect with gradient accumulation. Defaults to `False`.
         unit_beta: The decay of each unit's second moment `v`. Defaults to 0.95.
 
     Example:

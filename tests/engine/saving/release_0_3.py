@@ -17,11 +17,11 @@ from tests.support.resuming import save
 
 PLAIN = {"jit_compile": False}
 OPTIMIZERS = {
-    "recipe": lambda model: zoo.recipe(model, 12, **PLAIN),
+    "recipe": lambda model: zoo.recipe(model, 12, coefficients="original", **PLAIN),
     "KLShampoo": lambda _: zoo.KLShampoo(0.003, block_size=4, damping=1e-2, **PLAIN),
     "NorMuon": lambda _: zoo.NorMuon.from_config({"stack_matrices": True, **PLAIN}),
     "scaled": lambda _: zoo.LossScaleOptimizer(zoo.Lookahead(zoo.Adam(0.01, **PLAIN), 3), 4.0),
-    "bfloat16": lambda _: zoo.Adam(0.001, **PLAIN),
+    "bfloat16": lambda _: zoo.Adam(0.001, weight_rounding="nearest", **PLAIN),
     "SWA": lambda _: zoo.SWA(zoo.Adam(0.05, **PLAIN), average_period=2),
     "ScheduleFreeAdamW": lambda _: zoo.ScheduleFreeAdamW(0.05, **PLAIN),
     "MovingAverage": lambda _: zoo.MovingAverage(zoo.Adam(0.05, **PLAIN), 0.8),

@@ -60,18 +60,6 @@ class Algorithm:
         """Whether `jit_compile="auto"` may use XLA, which some formulas do not repay."""
         return True
 
-    def stacks_matrices(self) -> bool:
-        """Whether to call `transform` once for the `matrices` of all weights of one shape."""
-        return False
-
-    def matrices(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensor:
-        """Return the stack of matrices whose `transform` is to be `step.transformed`."""
-        raise NotImplementedError(f"{type(self).__name__} must define `matrices`.")
-
-    def transform(self, matrices: Tensor) -> Tensor:
-        """Return a function of each matrix of a stack."""
-        raise NotImplementedError(f"{type(self).__name__} must define `transform`.")
-
     def step_scalars(self, step: Step) -> Tensors:
         """Return the scalars that `update` needs, such as bias corrections.
 

@@ -133,8 +133,9 @@ class Optimizer(Algorithm, Base, abstract=True):
             wrapper's copy of the weights is then divided too. Defaults to `False`.
         jit_compile: Whether to compile the update with XLA, even when the model's step is not
             compiled. `"auto"` leaves out variables whose constraint is not one of Keras' own, and
-            uses no XLA where Keras would not: on Metal, and with op determinism. Nor does it for
-            `SOAP` under TensorFlow on a CPU. Defaults to `"auto"`.
+            uses no XLA where Keras would not: on Metal, and with op determinism. Under TensorFlow
+            on a CPU, nor does it for `SOAP`, or for small variables of a rare shape.
+            Defaults to `"auto"`.
 
     Example:
         >>> class SignSGD(tf_optzoo.Optimizer):
@@ -512,9 +513,7 @@ class Optimizer(Algorithm, Base, abstract=True):
             clippers=self._clippers(),
             own_clippers=len(self.implied_clippers()),
             costly=self.is_costly,
-            stacked=(self._hook("matrices"), self._hook("transform"))
-            if self.stacks_matrices()
-            else None,
+            exact_products=self.needs_exact_products,
             checks_rows=self.lazy and not self._is_about_this_formula("supports_lazy"),
             elementwise_for=frozenset(filter(self._is_elementwise, (False, True))),
             ignores_zeros=self._is_about_this_formula("ignores_zero_gradients")
@@ -535,7 +534,7 @@ class Optimizer(Algorithm, Base, abstract=True):
 
     def _run(self, gradients: dict[Entry, Tensor], learning_rate: Any, options: Options) -> None:
         run = self._run_update  # All of it, since PyTorch replays ops without the rule's Python.
-        run = Backend.with_exact_products(run) if self.needs_exact_products else run
+        run = Backend.with_exact_products(run) if options.rule.exact_products else run
         run(gradients, learning_rate, options)
 
     def _run_update(

@@ -110,7 +110,7 @@ def _treatment(variable: Variable, leaves: Sequence[Any]) -> _Treatment:
             return _Treatment(
                 shape,
                 optimizer.rule_name(entry.declared),
-                " × ".join(map(str, _matrix_shape(entry))),
+                _matrix_of(entry),
                 multiplier=f"{entry.settings.lr_multiplier:g}",
                 decay=f"{now:g}" + " now" * varies(decay),
             )
@@ -121,10 +121,13 @@ def _treatment(variable: Variable, leaves: Sequence[Any]) -> _Treatment:
     return _Treatment(shape, "frozen")
 
 
-def _matrix_shape(entry: Entry) -> tuple[int, ...]:
+def _matrix_of(entry: Entry) -> str:
     """Inputs and outputs, after the number of matrices if there are several."""
-    shape: tuple[int, ...] = entry.settings.matrix.stacked_shape if entry.settings.matrix else ()
-    return shape[1:] if shape[:1] == (1,) else shape
+    if (matrix := entry.settings.matrix) is None:
+        return ""
+    shape = matrix.stacked_shape
+    text = " × ".join(map(str, shape[1:] if shape[0] == 1 else shape))
+    return f"{text}, in blocks of {matrix.block}" if (matrix.block or math.inf) < shape[2] else text
 
 
 def _slot_bytes(variable: Variable, optimizers: Sequence[Any]) -> int:

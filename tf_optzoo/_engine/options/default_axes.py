@@ -78,7 +78,8 @@ def view_of(variable: Variable, settings: Settings) -> MatrixView:
     """A variable of two axes or more as matrices, along the axes that its group or name tells."""
     shape, last = tuple(variable.shape), len(variable.shape) - 1
     axes = settings.matrix_axes or _recognized_axes(variable) or (tuple(range(last)), (last,))
-    return MatrixView.of(path_of(variable), shape, axes, settings.matrix_parts)
+    view = MatrixView.of(path_of(variable), shape, axes, settings.matrix_parts)
+    return dataclasses.replace(view, block=settings.matrix_block)
 
 
 def is_guessed(variable: Variable, settings: Settings) -> bool:

@@ -30,6 +30,7 @@ class Settings:
     layer_adaptation: bool = True
     matrix_axes: tuple[Axes, Axes] | None = None
     matrix_parts: int = 1
+    matrix_block: int | None = None
     state_dtype: str | None = None  # `None` is the optimizer's own.
     matrix: MatrixView | None = None  # Derived, and only for an algorithm that uses matrices.
 
@@ -40,6 +41,7 @@ _CHECKS: dict[str, Any] = {
     "state_dtype": choice("float32", "bfloat16", "int8", "int4"),
     "matrix_axes": checked_axes,
     "matrix_parts": period,
+    "matrix_block": period,
 }
 
 
@@ -73,6 +75,9 @@ class Group(EditableUntilUsed):
         matrix_parts: The number of separate matrices that lie side by side along the first output
             axis, such as the 4 gates of an LSTM. Defaults to `None`, which means 1 unless an
             earlier group sets it.
+        matrix_block: For `Muon` and `NorMuon`, the number of a matrix's output units that are
+            orthogonalized together. Smaller blocks cost less, and need a lower learning rate.
+            Defaults to `None`, which means all unless an earlier group sets it.
         state_dtype: Replaces the optimizer's `state_dtype`, such as with `"float32"` or `"int8"`.
             Defaults to `None`.
         only: A regular expression that narrows `match`. Defaults to `None`.
@@ -94,6 +99,7 @@ class Group(EditableUntilUsed):
     _: KW_ONLY
     matrix_axes: Any = None
     matrix_parts: int | None = None
+    matrix_block: int | None = None
     state_dtype: str | None = None
     only: str | None = None
     required: bool = True

@@ -35,6 +35,7 @@ class MatrixView:
         inputs: The axes that make a matrix's rows.
         outputs: The axes that make its columns. Any other axis counts matrices.
         parts: The number of matrices that lie side by side along the outputs. Defaults to 1.
+        block: The number of output units that Muon takes together. Defaults to `None`, for all.
 
     Example:
         >>> query = tf_optzoo.parts.MatrixView((8, 2, 4), inputs=(0,), outputs=(1, 2))
@@ -46,6 +47,7 @@ class MatrixView:
     inputs: Axes
     outputs: Axes
     parts: int = 1
+    block: int | None = None
 
     @classmethod
     def of(cls, path: str, shape: Shape, axes: tuple[Axes, Axes], parts: int) -> Self:

@@ -12,8 +12,8 @@ from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
 from ..state.progress import ProgressRef
 from ..state.rounding import HALF_PRECISION, is_half_precision, seed_of
-from ..types import Call, Inputs, Kernel, Ref, Refs, Step, Tensor, Tensors
-from .plan import Constraint, JitCompile, compiles
+from ..types import Call, Inputs, JitCompile, Kernel, Ref, Refs, Step, Tensor, Tensors
+from .plan import Constraint, compiles
 from .step_table import hyperparameters_now
 from .views import Coded, Share
 

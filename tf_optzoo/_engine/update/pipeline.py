@@ -17,7 +17,7 @@ from ..state.codes import REMAINDER
 from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
 from ..types import Call, Inputs, Kernel, Tensor, Tensors
-from . import gradient_pass, reporting, slabs, stacking, weight_pass, whole_model
+from . import gradient_pass, reporting, slabs, weight_pass, whole_model
 from .operands import with_operands
 from .plan import Options, Plan, compiles
 from .step_table import StepTable, tick
@@ -77,8 +77,6 @@ class Update:
         self._write()
 
     def _write(self) -> None:
-        if self.options.rule.stacked and not self.options.accumulation_steps:
-            self._transform_together()
         assert self.table is not None
         divided = [(e.variable, e.shares) for e in self._gradients if e.storage.sharding]
         due = self.table.gate("due") if divided and self.options.accumulation_steps else None
@@ -150,7 +148,7 @@ class Update:
                 gradient = ops.reshape(gradient, entry.shape)
         elif self._plan(entry).by_rows:
             jit = compiles(options.jit_compile, entry.variable)
-            rows, values = backend.distinct_rows(gradient, entry.dtype, pad=jit)
+            rows, values = backend.distinct_rows(gradient, entry.dtype, pad=bool(jit))
             return Inputs(values, rows=rows)
         else:
             touched = backend.touched_rows(gradient, entry.shape) if options.marks_rows else None
@@ -244,12 +242,6 @@ class Update:
             if entry.is_here:
                 own = {name: x[i] for name, x in totals.items()}
                 self.inputs[entry] = replace(self.inputs[entry], row_totals=own)
-
-    def _transform_together(self) -> None:
-        gathered = self._pass(stacking.gather, (e for e in self._measured if e.settings.matrix))
-        matrices = {entry: outputs["matrices"] for entry, outputs in gathered.items()}
-        for entry, x in stacking.transformed(self.state.backend, self.options, matrices).items():
-            self.inputs[entry] = replace(self.inputs[entry], transformed=x)
 
     def _report(self, outputs: Mapping[Entry, Tensors]) -> None:
         """Add what the kernels have measured to the tally."""

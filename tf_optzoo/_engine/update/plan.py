@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import keras
 
@@ -13,7 +13,7 @@ from ..options.groups import Settings
 from ..state.ledger import Entry
 from ..state.matrix_codes import Factored
 from ..state.storage import Storage
-from ..types import Step, Tensor, Tensors, Variable
+from ..types import JitCompile, Step, Tensor, Tensors, Variable
 
 # A user's constraint may hold any op, and XLA would fail with the update half made.
 _COMPILABLE_CONSTRAINTS = (
@@ -23,7 +23,6 @@ _COMPILABLE_CONSTRAINTS = (
     keras.constraints.NonNeg,
     keras.constraints.UnitNorm,
 )
-JitCompile = Literal["auto", True, False]
 
 
 def resolved(jit_compile: JitCompile) -> JitCompile:
@@ -31,10 +30,9 @@ def resolved(jit_compile: JitCompile) -> JitCompile:
     return False if jit_compile == "auto" and not xla_is_usable() else jit_compile
 
 
-def compiles(jit_compile: JitCompile, variable: Variable = None) -> bool:
-    if jit_compile == "auto":
-        return type(getattr(variable, "constraint", None)) in _COMPILABLE_CONSTRAINTS
-    return jit_compile
+def compiles(jit_compile: JitCompile, variable: Variable = None) -> JitCompile:
+    can_compile = type(getattr(variable, "constraint", None)) in _COMPILABLE_CONSTRAINTS
+    return jit_compile if can_compile or jit_compile != "auto" else False
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,6 @@ class Rule:
         ignores_zeros: Whether a row whose gradient is zero stays as it is, with its slots.
         elementwise_for: The values of `layer_adaptation` with which the clippers and the formula
             treat each element alone.
-        stacked: The hooks `matrices` and `transform`, if matrices of one shape go together.
     """
 
     name: str
@@ -77,10 +74,10 @@ class Rule:
     clippers: tuple[Clipper, ...]
     own_clippers: int
     costly: bool
+    exact_products: bool
     checks_rows: bool
     ignores_zeros: bool
     elementwise_for: frozenset[bool]
-    stacked: tuple[Callable[..., Tensor], Callable[[Tensor], Tensor]] | None = None
 
     def apply(self, gradient: Tensor, weight: Tensor, slots: Tensors, step: Step) -> Tensors:
         """The new `weight` and all the slots."""

@@ -29,10 +29,12 @@ def recipe(
 ) -> Muon:
     """Return an optimizer for this model and this length of run, with nothing left to tune.
 
-    Hidden matrices take Muon. Embeddings, the output layer, biases and normalization scales take
-    AdamW. Each has a learning rate that follows from its shape and from `steps`. The rates warm up,
-    and fall to zero at the last step. Weights decay, and the gradients' global norm is limited
-    to 1. The result is an ordinary `Muon`, whose `summary()` shows what each variable got.
+    Hidden matrices take Muon, in blocks where the whole would cost more than its layer does.
+    Embeddings, the output layer, biases and normalization scales take AdamW. Each has a learning
+    rate that follows from its shape and from `steps`. The rates warm up, and fall to zero at the
+    last step. Weights decay, and the gradients' global norm is limited to 1.
+
+    The result is an ordinary `Muon`, whose `summary()` shows what each variable got.
 
     Args:
         model: The built model or layer that will be trained.
@@ -96,12 +98,14 @@ def _assembled(
             lr_multiplier=rate / peak,
             weight_decay=None if decay and "weight_decay" in options else decay,
             layer_adaptation=takes_muon,
+            matrix_block=block,
             required=False,
         )
-        for (rate, decay, takes_muon), variables in alike.items()
+        for (rate, decay, takes_muon, block), variables in alike.items()
     ]
     own_groups = check.sequence_of(Group)("groups", options.get("groups", ()))
     arguments = {
+        "coefficients": "cubic",
         "momentum": constants.momentum,
         "beta_1": constants.beta_1,
         "beta_2": constants.beta_2,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...schedules import WarmupStableDecay
+from .cost import block_for
 from .roles import Part
 
 # The run and the shapes at which the constants are stated. Below the others, no rate grows.
@@ -40,6 +41,7 @@ class Constants:
     pretrained: float = 0.5
     lora: float = 10.0
     adam_matrix: float = 0.3
+    block_power: float = 0.4
 
 
 class Treatment(NamedTuple):
@@ -48,6 +50,7 @@ class Treatment(NamedTuple):
     learning_rate: float
     weight_decay: float
     takes_muon: bool
+    block: int | None = None
 
 
 def schedule(peak: float, updates: int, constants: Constants) -> WarmupStableDecay:
@@ -71,8 +74,11 @@ def treatments(
         takes_muon = part.role == "matrix" and math.prod(part.variable.shape) <= largest_for_muon
         if part.role == "matrix" and not takes_muon:
             rate *= constants.adam_matrix
+        block = block_for(part.inputs, part.outputs, part.positions) if takes_muon else None
+        if block:  # Blocks may all step in one direction, which the whole matrix would take once.
+            rate *= min(1, block / min(part.inputs, part.outputs)) ** constants.block_power
         decay = _shrinkage(part, constants) / (rate * max(updates, _FEWEST_UPDATES))
-        return Treatment(rate, decay, takes_muon)
+        return Treatment(rate, decay, takes_muon, block)
 
     return [treatment(part) for part in parts]
 

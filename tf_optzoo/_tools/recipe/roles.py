@@ -13,19 +13,21 @@ from ..._engine.options.default_axes import is_guessed, resolve_with_matrices
 from ..._engine.options.groups import BIASES, Settings
 from ..._engine.types import Variable
 from ..groups.matrices import NORMALIZATIONS, matrix_groups, output_layers
+from .cost import positions_in
 
 Role = Literal["matrix", "table", "head", "vector", "lora"]
 
 
 @dataclass(frozen=True)
 class Part:
-    """A variable's role. A table's `inputs` are its rows."""
+    """A variable's role. A table's `inputs` are its rows. An example uses it `positions` times."""
 
     variable: Variable
     role: Role
     inputs: int
     outputs: int
     is_pretrained: bool
+    positions: float
 
 
 def parts_of(model: keras.Layer, pretrained: Any) -> list[Part]:
@@ -36,8 +38,15 @@ def parts_of(model: keras.Layer, pretrained: Any) -> list[Part]:
     in_head, is_scale, is_bias = (selection.select(x, variables) for x in (heads, scales, BIASES))
     settings = resolve_with_matrices(matrix_groups(model, output=None), variables)
     known = _pretrained(pretrained, variables, in_head)
+    positions = positions_in(model)
     return [
-        Part(v, _role(v, own, in_head[i], is_scale[i] or is_bias[i]), *_sides(v, own), known[i])
+        Part(
+            v,
+            _role(v, own, in_head[i], is_scale[i] or is_bias[i]),
+            *_sides(v, own),
+            known[i],
+            positions.get(id(v), 1),
+        )
         for i, (v, own) in enumerate(zip(variables, settings, strict=True))
     ]
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 import tf_optzoo as zoo
 from tests.support import draws, embedding_model, fit, train, weights
 from tests.support.graphs import compiled_calls
-from tf_optzoo._engine.backends.tensorflow import tracing
+from tf_optzoo._engine.backends.tensorflow import kernels, tracing
 
 
 def test_complex_weights_are_refused():
@@ -89,3 +89,13 @@ def test_a_variable_whose_shape_is_left_open(shape, traced):
     weight, optimizer = tf.Variable([1.0, 2.0], shape=shape), zoo.SGD(0.5, momentum=0.5)
     traced(lambda: optimizer.apply([tf.constant([2.0, 4.0])], [weight]))()
     assert weight.numpy().tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(("size", "count", "compiled"), [(8, 4, 0), (8, 5, 5), (1 << 14, 1, 1)])
+def test_auto_compiles_only_what_repays_it(monkeypatch, size, count, compiled):
+    monkeypatch.setattr(kernels, "FEWEST_ELEMENTS", 1 << 14)
+    variables, optimizer = [keras.Variable("zeros", (size,)) for _ in range(count)], zoo.Adam(0.5)
+    step = tf.function(lambda: optimizer.apply([tf.ones(size)] * count, variables), autograph=False)
+    step()
+    assert len(compiled_calls(step.get_concrete_function().graph)) == compiled
+    np.testing.assert_allclose(variables[-1].numpy(), -0.5, 1e-4)

@@ -1,5 +1,6 @@
 """Kernels as TensorFlow functions that write their variables in place."""
 
+import collections
 import contextlib
 import dataclasses
 from collections.abc import Hashable, Sequence
@@ -15,6 +16,10 @@ from .distribute import shape_of, unwrap
 from .formula import Formula
 from .sparse import in_xla
 from .tracing import trace
+
+# On a CPU, a kernel takes about 50 ms to compile. For a few small weights, that saves some tens of
+# microseconds a step, so only a long run would win it back.
+FEWEST_ELEMENTS, FEWEST_CALLS = 1 << 14, 5
 
 
 class Resource:
@@ -79,7 +84,7 @@ class _Bound:
         """Whether this is a compiled call on a CPU that takes its weight whole, not by rows."""
         static = all(x.shape.is_fully_defined() for x in self.arguments)
         on_cpu = tf.DeviceSpec.from_string(self.device).device_type == "CPU"
-        return self.call.jit and static and on_cpu
+        return bool(self.call.jit) and static and on_cpu
 
 
 def _in_conditional(kernel: Any, arguments: Sequence[Tensor], weight: Resource) -> Tensors:
@@ -96,15 +101,27 @@ def _in_slabs(bound: _Bound) -> _Bound:
     return _Bound(dataclasses.replace(call, kernel=call.in_slabs, is_bulky=False))
 
 
+def _if_it_repays(bound: _Bound, calls: int) -> _Bound:
+    """The same call, uncompiled if it is small and rare. Padded rows need XLA's scatter."""
+    is_free = bound.call.jit == "auto" and bound.is_tunable and bound.call.inputs.rows is None
+    if not is_free or in_xla() or calls >= FEWEST_CALLS:
+        return bound
+    largest = max(x.shape.num_elements() for x in bound.arguments)
+    is_small = largest * calls < FEWEST_ELEMENTS
+    return _Bound(dataclasses.replace(bound.call, jit=False)) if is_small else bound
+
+
 class Kernels:
     def __init__(self, traces: dict[Hashable, Any]) -> None:
         self._traces = traces
 
     def run(self, call: Call) -> Tensors:
-        return self._run(_Bound(call))
+        return self._run(_if_it_repays(_Bound(call), 1))
 
     def run_all(self, calls: Sequence[Call]) -> list[Tensors]:
         all_bound = [_in_slabs(_Bound(call)) for call in calls]
+        counts = collections.Counter(bound.signature for bound in all_bound)
+        all_bound = [_if_it_repays(bound, counts[bound.signature]) for bound in all_bound]
         # Within one XLA program, the loops of several weights would not run side by side.
         if not in_xla():
             all_sizes = sum(bound.size for bound in all_bound)
@@ -130,7 +147,7 @@ class Kernels:
             return bound.call.kernel(refs, inputs)
 
         if bound.signature not in self._traces:
-            self._traces[bound.signature] = trace(update_kernel, arguments, bound.call.jit)
+            self._traces[bound.signature] = trace(update_kernel, arguments, bool(bound.call.jit))
         kernel = self._traces[bound.signature]
         with bound.placed():
             if bound.call.is_bulky and in_xla() and bound.is_tunable:
