@@ -30,7 +30,7 @@ class Row:
 
 def table(rows: list[Row]) -> str:
     header = ["task", "steps", "tuned AdamW's loss", "`Adam()`, %", "`recipe`, %"]
-    header += ["steps to AdamW's loss", "time of a step"]
+    header += ["steps to AdamW's loss", "time of a step", "seconds to AdamW's loss"]
     parts = [f"Timed on {rows[0].machine}.\n"]
     for title, is_held_out in (("Set aside", True), ("Calibration", False)):
         own = [_cells(row) for row in rows if row.is_held_out == is_held_out]
@@ -43,12 +43,15 @@ def _cells(row: Row) -> list[object]:
         f"{x.mean():+.1f} ± {x.std(ddof=1):.1f}" for x in map(row.excess, (row.adam, row.recipe))
     ]
     slowdown = f"{row.slowdown.value:.2f}×" if row.slowdown else ""
-    return [row.task, row.steps, f"{row.adamw.mean():.4g}", *excesses, row.step_ratio, slowdown]
+    steps = row.step_ratio
+    seconds = steps.times(row.slowdown) if isinstance(steps, Ratio) and row.slowdown else ""
+    loss = f"{row.adamw.mean():.4g}"
+    return [row.task, row.steps, loss, *excesses, row.step_ratio, slowdown, seconds]
 
 
 def plot(rows: list[Row], path: Path) -> None:
     """A mark for each seed."""
-    figure, rows = new_figure(8, 5), sorted(rows, key=lambda row: not row.is_held_out)
+    figure, rows = new_figure(8, 6.5), sorted(rows, key=lambda row: not row.is_held_out)
     axes = figure.subplots()
     axes.axvline(0, color="gray", linestyle="--", label="AdamW after ten trials")
     places = np.repeat(range(len(rows)), len(rows[0].adamw))

@@ -24,7 +24,7 @@ from benchmarks.recipe.baselines import SEEDS, adam_loss, adamw_loss, tuned_adam
 from benchmarks.recipe.tasks import HELD_OUT, TASKS, Task
 from benchmarks.recipe.trainer import Trainer, data_of, held_out_loss, loss_of, model_of
 
-TIMED_BATCH_SIZE, TIMED_STEPS = 256, 12
+TIMED_STEPS = 30
 EXPECTED_SHARE = 0.6
 
 
@@ -68,11 +68,11 @@ def add_seconds(row: report.Row, log: TrialLog) -> None:
         models["AdamW"].compile(keras.optimizers.AdamW(global_clipnorm=1.0), loss_of(task))
         models["recipe"].compile(recipe_for(task, models["recipe"], task.steps), loss_of(task))
         training = data_of(task).training
-        x, y = training.at(np.arange(TIMED_BATCH_SIZE * TIMED_STEPS) % len(training.targets))
-        times = fit_timing.timed(models, (x if len(x) > 1 else x[0], y), TIMED_BATCH_SIZE)
+        x, y = training.at(np.arange(task.batch_size * TIMED_STEPS) % len(training.targets))
+        times = fit_timing.timed(models, (x if len(x) > 1 else x[0], y), task.batch_size)
         return {"machine": fit_timing.machine(), **times}
 
-    times = log.result({"task": row.task, "timed": TIMED_BATCH_SIZE}, measure)
+    times = log.result({"task": row.task, "timed": task.batch_size}, measure)
     row.slowdown = geometric_mean(np.divide(times["recipe"]["step"], times["AdamW"]["step"]))
     row.machine = times["machine"]
 

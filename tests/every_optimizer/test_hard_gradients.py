@@ -7,7 +7,7 @@ import tensorflow as tf
 from tests.engine.state.test_codes import NOTHING_TO_CODE
 from tests.golden.replay import make_variables
 from tests.support.quadratic import entries_of
-from tests.support.table import NATIVE, VARIED, rows
+from tests.support.table import NATIVE, rows
 
 STEPS, SIDE, BAND = 2000, 64, 16
 # The table has a band of rows for each of these. The kernel's gradient has rank 4.
@@ -67,7 +67,11 @@ def run(optimizer):
     return np.array([np.linalg.norm(x) for x in parts(*(w.numpy() for w in weights))]), largest
 
 
-@rows([name for name in NATIVE if name not in NOTHING_TO_CODE], quick=["AdamW"], always=VARIED)
+@rows(
+    [name for name in NATIVE if name not in NOTHING_TO_CODE],
+    quick=["AdamW"],
+    always=("LAMB", "Prodigy"),
+)
 def test_small_state_moves_each_part_as_far_as_float32(make):
     distances, largest = run(make())
     assert np.isfinite(distances).all()

@@ -16,7 +16,7 @@ from tests.support.replicas import (
     on_one_device,
     outcome,
 )
-from tests.support.table import TABLE, VARIED, rows
+from tests.support.table import QUICK, TABLE, VARIED, rows
 
 
 @functools.cache
@@ -55,7 +55,7 @@ def test_mirrored_fit(mirrored, make):
     assert_identical_replicas(mirrored, model.weights + model.optimizer.variables)
 
 
-@rows(VARIED, quick=["Lookahead"])
+@rows(VARIED, quick=["Lookahead"], always=())
 def test_central_storage(make):
     strategy = tf.distribute.experimental.CentralStorageStrategy(["CPU:0", "CPU:1"], "CPU:0")
     trained = loop(strategy, loaded(make), TWENTY_UPDATES)
@@ -64,8 +64,9 @@ def test_central_storage(make):
 
 @pytest.mark.slow
 def test_two_workers(tmp_path):
-    first, second = run_two_workers("tests.every_optimizer.worker", tmp_path, *VARIED)
-    for name in VARIED:
+    names = (*QUICK, "LAMB", "YellowFin", "NorMuon")
+    first, second = run_two_workers("tests.every_optimizer.worker", tmp_path, *names)
+    for name in names:
         np.testing.assert_array_equal(first[name], second[name], name)
         np.testing.assert_allclose(first[name], reference(TABLE[name]), 0, 1e-5, err_msg=name)
     assert first["scale_after_overflow"] == second["scale_after_overflow"] == 4

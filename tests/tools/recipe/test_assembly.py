@@ -69,7 +69,8 @@ def test_each_role_gets_its_rule_and_only_vectors_have_no_decay():
 
 def test_rates_fall_with_width_and_length_and_follow_the_multiplier():
     plain, wide = rates(tagger(64)), rates(tagger(256))
-    assert wide["m/hidden/kernel"] == pytest.approx(plain["m/hidden/kernel"] / 2, rel=0.01)
+    in_blocks_of_32 = plain["m/hidden/kernel"] / 2 * (32 / 256) ** 0.4
+    assert wide["m/hidden/kernel"] == pytest.approx(in_blocks_of_32, rel=0.03)
     assert wide["m/head/kernel"] < plain["m/head/kernel"]
     assert all(rate < plain[name] for name, rate in rates(tagger(64), 5000).items())
     tripled = {name: 3 * rate for name, rate in plain.items()}

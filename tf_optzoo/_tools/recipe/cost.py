@@ -70,4 +70,4 @@ def _input_shape(layer: keras.Layer) -> Shape | None:
     config = layer.get_build_config() or {}
     shape = config.get("input_shape") or next(iter(config.get("shapes_dict", {}).values()), None)
     is_single = shape and all(size is None or isinstance(size, int) for size in shape)
-    return tuple(shape) if is_single else None
+    return shape if is_single else None
