@@ -23,6 +23,7 @@ class Setup:
     optimizer: Callable[[keras.Model], Any]
     callbacks: Callable[[], list[Any]] = list
     dtype: str = "float32"
+    is_for_one_fit: bool = False  # Whether each `fit` needs new callbacks.
 
 
 def _made(library: Any, name: str, dtype: str = "float32", **options: Any) -> Setup:
@@ -43,7 +44,7 @@ _RENAMED = {
     **dict.fromkeys(("Momentum", "DampedSGD", "MomentumClip"), theirs("SGD", momentum=0.9)),
 }
 _NEEDED: dict[str, dict[str, Any]] = {
-    "AdamL21": {"head": "head"},
+    "AdamL21": {"head": "head", "group_lasso": 0.01},
     "ConditionalGradient": {"lambda_": 0.1},
     "DampedSGD": {"momentum": 0.9},
     "ProjectedGD": {"lower": -1.0, "upper": 1.0},
@@ -73,7 +74,7 @@ def _folder() -> Path:
 
 
 def _with(setup: Setup, name: str, callback: Callable[[], Any]) -> Setup:
-    return Setup(name, setup.optimizer, lambda: [callback()])
+    return Setup(name, setup.optimizer, lambda: [callback()], is_for_one_fit=name == "Resume")
 
 
 def _nearest(name: str) -> Setup:

@@ -26,6 +26,7 @@ class Run:
         keras.config.set_dtype_policy(setup.dtype)
         self._model, self._setup, self._is_eager = build(), setup, is_eager
         keras.config.set_dtype_policy("float32")
+        self._callbacks = setup.callbacks()
         data, start = self._data(1), time.perf_counter()
         self._model.compile(setup.optimizer(self._model), LOSS)
         self._train(*data)
@@ -33,6 +34,8 @@ class Run:
 
     def step(self, steps: int) -> float:
         """The mean over an epoch, with what happens at its end."""
+        if self._model.optimizer.use_ema:  # On JAX, Keras' leaves two variables with one array.
+            self._model.set_weights(self._model.get_weights())
         return self._train(*self._data(steps)) / steps
 
     def _data(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -44,13 +47,15 @@ class Run:
         )
 
     def _train(self, x: np.ndarray, y: np.ndarray) -> float:
+        if self._setup.is_for_one_fit:
+            self._callbacks = self._setup.callbacks()
         start = _Start()
         if self._is_eager:
             start.on_epoch_begin(0)
             for i in range(0, len(x), BATCH_SIZE):
                 self._eager_step(x[i : i + BATCH_SIZE], y[i : i + BATCH_SIZE])
         else:
-            self._model.fit(x, y, verbose=0, callbacks=[start, *self._setup.callbacks()])
+            self._model.fit(x, y, verbose=0, callbacks=[start, *self._callbacks])
         return time.perf_counter() - start.time
 
     def _eager_step(self, x: np.ndarray, y: np.ndarray) -> None:

@@ -66,7 +66,11 @@ class Ftrl(Optimizer):
     ) -> tuple[Tensor, Tensors]:
         rate, l1 = step.learning_rate, step.l1_regularization_strength
         total = slots["sum_of_squares"] + gradient * gradient
-        before, after = (n**-self.learning_rate_power for n in (slots["sum_of_squares"], total))
+        power = -self.learning_rate_power
+        # A general power takes several times as long as a root.
+        before, after = (
+            ops.sqrt(n) if power == 0.5 else n**power for n in (slots["sum_of_squares"], total)
+        )
         shrunk = gradient + 2 * step.l2_shrinkage_regularization_strength * weight
         linear = slots["linear"] + shrunk - (after - before) / rate * weight
         curvature = (after + step.beta) / rate + 2 * step.l2_regularization_strength

@@ -16,7 +16,7 @@ from ..options.selection import path_of
 from ..state.codes import REMAINDER
 from ..state.ledger import Entry
 from ..state.optimizer_state import OptimizerState
-from ..types import Call, Inputs, Kernel, Tensor, Tensors
+from ..types import Call, Inputs, JitCompile, Kernel, Tensor, Tensors
 from . import gradient_pass, reporting, slabs, weight_pass, whole_model
 from .operands import with_operands
 from .plan import Options, Plan, compiles
@@ -104,11 +104,17 @@ class Update:
             Kernel(with_operands, (body, plan, layout, constants)),
             {"weight": entry.variable, **chosen},
             inputs,
-            compiles(self.options.jit_compile, entry.variable),
+            self._jit(entry, by_rows=inputs.rows is not None),
             batch=table and table.alike[entry.row],
             is_bulky=bool(entry.storage.codes) and math.prod(entry.shape) >= _SMALLEST_BULKY,
             in_slabs=in_slabs,
         )
+
+    def _jit(self, entry: Entry, by_rows: bool) -> JitCompile:
+        jit = compiles(self.options.jit_compile, entry.variable)
+        # With no state, a step on some rows has nothing to fuse, and XLA would need them padded.
+        is_bare = by_rows and not (entry.stored or entry.storage.codes)
+        return False if is_bare and jit == "auto" else jit
 
     def _plan(self, entry: Entry) -> Plan:
         compiled = self.state.backend.compiled
@@ -147,7 +153,7 @@ class Update:
             if None in tuple(gradient.shape):
                 gradient = ops.reshape(gradient, entry.shape)
         elif self._plan(entry).by_rows:
-            jit = compiles(options.jit_compile, entry.variable)
+            jit = self._jit(entry, by_rows=True)
             rows, values = backend.distinct_rows(gradient, entry.dtype, pad=bool(jit))
             return Inputs(values, rows=rows)
         else:

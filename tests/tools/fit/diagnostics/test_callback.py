@@ -114,3 +114,11 @@ def test_bad_input_is_named():
         fit(compiled("sgd"), 1, callbacks=[zoo.Diagnostics()])
     with pytest.raises(ValueError, match=r"optimizer\.build"):
         zoo.Adam().summary()
+
+
+def test_a_second_fit_compiles_nothing(monkeypatch):
+    model = embedding_model()
+    model.compile(zoo.SGD(0.0, jit_compile=False), "mse")
+    first = fit(model, 1, callbacks=[zoo.Diagnostics()]).history
+    monkeypatch.setattr("tf_optzoo._tools.fit.step_hook._compiled", None)
+    assert fit(model, 1, callbacks=[zoo.Diagnostics()]).history == first

@@ -17,6 +17,7 @@ from .meter import Meter
 
 __all__ = ["Diagnostics"]
 
+_METER = "_tf_optzoo_meter"
 # A report, with each of its variables' row and path, and whether that is trained.
 _Reports = Sequence[tuple[Report, list[tuple[int, str, bool]]]]
 
@@ -159,8 +160,7 @@ class Diagnostics(keras.callbacks.Callback):
 
     def _start(self, optimizer: keras.optimizers.Optimizer) -> Meter:
         self._meter = _meter_for(optimizer)
-        for tally in self._meter.tallies:
-            tally.clear()
+        self._meter.take()  # What an interrupted `fit` has left.
         return self._meter
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
@@ -181,6 +181,14 @@ class Diagnostics(keras.callbacks.Callback):
 
 
 def _meter_for(optimizer: keras.optimizers.Optimizer) -> Meter:
+    """One for each optimizer, since a new one would have the training step compiled again."""
+    own = vars(optimizer) if isinstance(optimizer, keras.optimizers.Optimizer) else {}
+    if _METER not in own:
+        own[_METER] = _new_meter(optimizer)
+    return own[_METER]
+
+
+def _new_meter(optimizer: keras.optimizers.Optimizer) -> Meter:
     if keras.backend.backend() != "jax":
         return Meter(optimizer)
     from ..on_jax import JaxMeter
