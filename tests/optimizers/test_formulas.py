@@ -84,6 +84,7 @@ def test_muon_leaves_embeddings_and_chosen_groups_to_adamw(name, groups):
     assert_close(path(muon, *problem), path(zoo.AdamW(0.1, 0.1), *problem))
 
 
+@pytest.mark.backends("tensorflow", "torch")  # On JAX, the hyperparameters are among the variables.
 def test_soap_keeps_no_matrix_for_a_very_long_axis():
     optimizer = zoo.SOAP()
     optimizer.build([keras.Variable(np.zeros((50_000, 4), "float32"))])

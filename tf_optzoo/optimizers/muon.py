@@ -1,7 +1,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import KW_ONLY
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
@@ -100,11 +100,9 @@ class Muon(Optimizer):
         """Iterating on the Gram matrix does. An accelerator does better with rounded ones."""
         return accelerator() is None
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        # Releases before 0.4 saved this argument, which changed no result.
-        kept = {name: value for name, value in config.items() if name != "stack_matrices"}
-        return super().from_config(kept, custom_objects)
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        # The configs of releases before 0.4 have this argument, which changed no result.
+        return super()._bind(args, {n: x for n, x in kwargs.items() if n != "stack_matrices"})
 
     def check(self) -> None:
         if self.coefficients != "original" and self.newton_schulz_steps < 5:

@@ -140,8 +140,9 @@ def test_lora_factors_that_were_loaded_as_zeros_learn(tmp_path, compiles_first):
     second.load_weights(tmp_path / "m.weights.h5")
     if not compiles_first:
         second.compile(zoo.Adam(0.01, jit_compile=False), "mse")
-    before = second.train_on_batch(x, x)
-    assert_close(before, first.test_on_batch(x, x))
+    second.fit(x, x, verbose=0)
+    before = second.history.history["loss"][0]
+    assert_close(before, first.evaluate(x, x, verbose=0))
     assert second.evaluate(x, x, verbose=0) < before - 1e-4
 
 

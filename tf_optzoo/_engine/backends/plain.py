@@ -72,7 +72,7 @@ class PlainBackend:
     # The types in which to count a weight's elements, and to hash them.
     index_dtype, word_dtype = "int32", "int32"
     fuses = True  # Whether a compiled elementwise formula stores nothing on the way.
-    slab_size = 1 << 18  # The number of a weight's elements to update together on a CPU.
+    slab_size = 1 << 16  # The number of a weight's elements to update together on a CPU.
 
     def __init__(self) -> None:
         self.compiled: dict[Hashable, Any] = {}

@@ -1,6 +1,7 @@
 """Measuring batch normalization's statistics at the weights that are in a model."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 from unittest import mock
@@ -13,6 +14,14 @@ from ..backends.active import Backend
 from ..keras_private import all_layers
 from ..types import Tensor, Variable, compute_dtype
 from .sample import examples_in, with_own_draws
+
+_IDLE = {
+    "apply": lambda *_, **__: None,
+    "stateless_apply": lambda _, optimizer_variables, grads, trainable_variables: (
+        trainable_variables,
+        optimizer_variables,
+    ),
+}
 
 
 def normalizers_of(model: keras.Model) -> list[keras.layers.BatchNormalization]:
@@ -38,8 +47,9 @@ def _dry_run(layers: Sequence[keras.layers.BatchNormalization]) -> Iterator[None
     with contextlib.ExitStack() as stack:
         for layer in layers:
             stack.enter_context(mock.patch.dict(vars(layer), momentum=0.0))
-        for kind in (kind for kind in _descendants(base) if kind is base or "apply" in vars(kind)):
-            stack.enter_context(mock.patch.object(kind, "apply", lambda *_, **__: None))
+        for kind, (name, idle) in itertools.product(_descendants(base), _IDLE.items()):
+            if kind is base or name in vars(kind):
+                stack.enter_context(mock.patch.object(kind, name, idle))
         yield
 
 

@@ -50,7 +50,6 @@ _ADVICE = {
     "trust_ratio_mask": "Use a `Group` with `layer_adaptation=False`.",
     "foreach": _COMPILED,
     "fused": _COMPILED,
-    "stack_matrices": "Leave it out: it changed no result.",
     "capturable": _COMPILED,
     "differentiable": "Leave it out: an update cannot be differentiated.",
     "maximize": "Negate the loss instead.",

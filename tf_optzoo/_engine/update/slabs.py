@@ -24,6 +24,7 @@ from .views import Slab
 
 # Of the model's weights. A smaller variable's temporaries do not repay the longer compilation.
 _SMALLEST_SHARE = 1 / 64
+_LARGEST_FOR_XLA = 1 << 18
 
 
 def suit(entry: Entry, plan: Plan, all_weights: int) -> bool:
@@ -40,7 +41,9 @@ def suit(entry: Entry, plan: Plan, all_weights: int) -> bool:
 
 def _rows_in_slab(shape: Shape) -> int:
     """One that divides the rows if it can, since a shorter last slab is compiled apart."""
-    most = max(Backend.slab_size // math.prod(shape[1:]), 1)
+    # XLA divides a larger slab between cores, and a very large weight can spare the memory.
+    size = min(max(math.prod(shape) // 32, Backend.slab_size), _LARGEST_FOR_XLA)
+    most = max((size if Backend.fuses else Backend.slab_size) // math.prod(shape[1:]), 1)
     return next((rows for rows in range(most, most // 2, -1) if shape[0] % rows == 0), most)
 
 

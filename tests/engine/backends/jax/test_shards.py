@@ -40,7 +40,12 @@ def distributed(kind):
 
 @pytest.mark.parametrize("kind", ["data", "model"])
 @pytest.mark.parametrize(
-    "name", [*QUICK, "LAMB", "YellowFin", "NovoGrad", "Muon", "SOAP", "Adafactor"]
+    "name",
+    [*QUICK, "Muon"]
+    + [
+        pytest.param(name, marks=pytest.mark.rotating)
+        for name in ("LAMB", "YellowFin", "NovoGrad", "SOAP", "Adafactor")
+    ],
 )
 def test_sharding(kind, name):
     def make():

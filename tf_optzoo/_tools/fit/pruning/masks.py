@@ -42,9 +42,10 @@ class Masks(Addition):
             if count > np.count_nonzero(pruned):
                 magnitudes = np.where(pruned, np.float32(-1), np.abs(weight.numpy()).reshape(-1))
                 # A later `fit` finds its masks from the zeros, with no need to sort.
-                if np.count_nonzero(smallest := magnitudes <= 0) != count:
-                    smallest = np.argpartition(magnitudes, count - 1)[:count]
-                pruned[smallest] = True
+                if np.count_nonzero(zeros := magnitudes <= 0) == count:
+                    pruned |= zeros
+                else:
+                    pruned[np.argpartition(magnitudes, count - 1)[:count]] = True
         self._send([~pruned for pruned in self._pruned.values()])
 
     def applied(self, weight: Variable, value: Tensor) -> Tensor:
