@@ -66,6 +66,15 @@ def embedding_model():
     return model
 
 
+def compiled(optimizer, built=False):
+    model = embedding_model()
+    model.layers[0].trainable = False  # Keras mishandles its sparse gradient.
+    model.compile(optimizer, "mse")
+    if built:
+        model.optimizer.build(model.trainable_variables)
+    return model
+
+
 def batches(count, size=8, start=0):
     stream = np.random.default_rng(1)
     ids = stream.integers(0, 11, (start + count, size, 2)).astype("int32")

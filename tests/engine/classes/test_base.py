@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tf_optzoo as zoo
-from tests.support import assert_close, embedding_model, fit, train, values, weights
+from tests.support import assert_close, compiled, fit, train, values, weights
 from tests.support.selection import every_backend
 
 pytestmark = every_backend
@@ -30,15 +30,6 @@ def test_reset_reaches_keras_own_inside_a_wrapper(scaled):
     for variable, start in zip(variables, weights(), strict=True):
         variable.assign(start)
     assert_close(train(optimizer, variables, range(3)), train(make(), weights(), range(3)), 0)
-
-
-def compiled(optimizer, built=False):
-    model = embedding_model()
-    model.layers[0].trainable = False  # Keras mishandles its sparse gradient.
-    model.compile(optimizer, "mse")
-    if built:
-        model.optimizer.build(model.trainable_variables)
-    return model
 
 
 def test_reuse_on_other_variables_is_refused_unless_the_first_are_frozen():

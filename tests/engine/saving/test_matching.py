@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tf_optzoo as zoo
-from tests.support import assert_close, embedding_model, fit, values
+from tests.support import assert_close, compiled, embedding_model, fit, values
 from tests.support.selection import every_backend
 
 pytestmark = every_backend
@@ -21,15 +21,6 @@ def no_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         yield
-
-
-def compiled(optimizer, built=False):
-    model = embedding_model()
-    model.layers[0].trainable = False  # Keras mishandles its sparse gradient.
-    model.compile(optimizer, "mse")
-    if built:
-        model.optimizer.build(model.trainable_variables)
-    return model
 
 
 @pytest.fixture(scope="module")
