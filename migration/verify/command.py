@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from ..catalog.api import V0, V1
-from ..command import files
 from ..command.report import printable
+from . import copies
 from .comparison import NothingComparedError, Verdict, compare, other_input
 from .recorder import recordings
 from .script import recorder_script
@@ -73,11 +73,14 @@ def _exiting_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _run(command: Sequence[str], folder: Path, log: Path, timeout: float) -> None:
+def _run(
+    command: Sequence[str], folder: Path, environment: dict[str, str], log: Path, timeout: float
+) -> None:
     with log.open("wb") as output:
         process = subprocess.Popen(
             command,
             cwd=folder,
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -86,7 +89,8 @@ def _run(command: Sequence[str], folder: Path, log: Path, timeout: float) -> Non
         try:
             process.wait(timeout)
         finally:
-            with contextlib.suppress(ProcessLookupError):
+            # For a group that has ended, macOS raises the second.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
             process.wait()
 
@@ -100,17 +104,13 @@ def _load(path: Path) -> dict[str, Any]:
         raise NothingComparedError(f"{path} is neither a folder nor a recording") from error
 
 
-def _record(tree: Path, python: str, arguments: list[str], work: Path, timeout: float) -> Path:
+def _record(
+    options: argparse.Namespace, tree: Path, python: str, arguments: list[str], work: Path
+) -> Path:
     """Run the recorder in a copy of a tree, and return the recording's path."""
     if not (program := shutil.which(python)):
         raise NothingComparedError(f"{python} is not a program")
-
-    def passed_over(folder: str, names: list[str]) -> list[str]:
-        paths = (Path(folder, name) for name in names)
-        return [
-            p.name for p in paths if files.is_foreign(p) or p.resolve() == work.parent.resolve()
-        ]
-
+    trees, timeout = (options.old, options.new), options.timeout
     copy, recording, log = work / tree.resolve().name, work / ".npz", work / ".log"
     # Not beside the copy, whose name could hide a module that the script imports.
     script = work.with_name("recorder.py")
@@ -118,8 +118,8 @@ def _record(tree: Path, python: str, arguments: list[str], work: Path, timeout: 
     print(printable(f"Running in a copy of {tree}"), file=sys.stderr)
     try:
         script.write_text(recorder_script(), encoding="utf-8")
-        shutil.copytree(tree, copy, ignore=passed_over, ignore_dangling_symlinks=True)
-        _run(command, copy, log, timeout)
+        copies.copy_tree(tree, copy, work.parent)
+        _run(command, copy, copies.environment_for(copy, trees), log, timeout)
     except subprocess.TimeoutExpired as error:
         _show_end(log)
         raise NothingComparedError(f"{tree} ran past --timeout, {timeout:g} seconds") from error
@@ -130,6 +130,12 @@ def _record(tree: Path, python: str, arguments: list[str], work: Path, timeout: 
         _show_end(log)
     if not recording.exists():
         raise NothingComparedError(f"the run in {tree} ended without a recording")
+    for module in made["imported"]:
+        if copies.tree_of(Path(module), trees) not in (None, tree.resolve()):
+            raise NothingComparedError(
+                f"the run in {tree} imported {module}, of the other tree. Uninstall the project "
+                "from that Python, or take its path out of the code"
+            )
     return recording
 
 
@@ -170,9 +176,7 @@ def _judge_port(
     while nudges:
         nudge = nudges.pop(0)
         nudged, folder = [f"--nudge={nudge}", *arguments], work.with_name(f"{work.name}{len(runs)}")
-        runs.append(
-            _load(_record(options.new, options.new_python, nudged, folder, options.timeout))
-        )
+        runs.append(_load(_record(options, options.new, options.new_python, nudged, folder)))
         shutil.rmtree(folder, ignore_errors=True)
         if nudge:  # Only its gradients are read, and copies let its large file go.
             updates = [{"gradients": update["gradients"]} for update in runs[-1]["updates"]]
@@ -192,7 +196,7 @@ def _verdict(options: argparse.Namespace, command: list[str], work: Path) -> Ver
     command = [f"--directory={options.directory}", "--", *command]
     if old.is_dir():
         arguments = ["--updates", str(options.updates), *command]
-        old = _record(old, options.old_python, arguments, work / "old", options.timeout)
+        old = _record(options, old, options.old_python, arguments, work / "old")
     original = _load(old)
     if not original["updates"]:
         return compare(original, original, options.tolerance)

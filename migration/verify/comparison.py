@@ -19,6 +19,7 @@ _LARGEST_DOUBT = 0.5  # up to this distance, a note says whether rounding moves 
 _NEARLY_ZERO = 1e-6  # what rounding may leave in a statistic that was exactly zero
 _MEAN_FLOOR = 1e-5  # and in a mean that should be zero, as a share of the standard deviation
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
+_ANYTHING = np.finfo(np.float64).max
 
 
 class NothingComparedError(Exception):
@@ -66,6 +67,7 @@ class _Comparison:
         self._blurred: dict[str, np.ndarray] = {}  # where rounding decides a weight's gradient
         self._carried: dict[str, list[Any]] = {}  # the values that passed in the update before
         self.counts: dict[str, int] = defaultdict(int)
+        self.has_judged_a_weight = False
         self.may_be_rounding = False
         self.doubted = 0.0  # the distance between gradients that are too far apart to excuse
         self.excused = 0.0  # the largest distance between gradients that is put down to rounding
@@ -172,7 +174,8 @@ class _Comparison:
             for name, is_blurred in self._blurred.items():
                 # An optimizer's slots are named after their weight.
                 if f"/{name}/" in f"/{was['name']}/" and is_blurred.shape == value.shape:
-                    allowed = np.where(is_blurred, np.finfo(np.float64).max, allowed)
+                    allowed = np.where(is_blurred, _ANYTHING, allowed)
+            self.has_judged_a_weight |= was["trained"] and bool(np.any(allowed < _ANYTHING))
             yield _difference(f"{now['name']} after the update", was, now, allowed)
 
 
@@ -277,6 +280,11 @@ def compare(
     if done < wanted or (new["error"] and not old["error"]):
         ending = f"The port stopped after {done} of {wanted} updates: {new['error'] or 'it ended'}"
         return Verdict(False, (*notes, ending))
+    if not comparison.has_judged_a_weight:
+        raise NothingComparedError(
+            "the losses and gradients agree, but no weight could be compared after an update. "
+            "Either none was updated, or every gradient differs enough to change its step"
+        )
     if old["error"]:
         notes.append(f"Note: the original stopped after {wanted} updates: {old['error']}")
     if comparison.excused:

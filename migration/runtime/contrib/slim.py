@@ -26,15 +26,16 @@ def _mend_tf_slim():
 
 def _keep_least_epsilon():
     """Raise the epsilon of fused batch normalization to 1.001e-5, as TensorFlow 1 did for cuDNN."""
-    import sys
+    import importlib
 
     from tensorflow.python.ops import nn, nn_impl
 
-    def fused_batch_norm(*args, epsilon=0.001, **kwargs):
-        return nn_impl.fused_batch_norm(*args, epsilon=max(epsilon, 1.001e-5), **kwargs)
+    def fused_batch_norm(x, scale, offset, mean=None, variance=None, epsilon=0.001, *rest, **more):
+        least = max(epsilon, 1.001e-5)
+        return nn_impl.fused_batch_norm(x, scale, offset, mean, variance, least, *rest, **more)
 
-    # slim calls the first, and the layer of tf_keras that it often defers to calls the second.
-    for module in (nn, sys.modules["tensorflow.compat.v2"].compat.v1.nn):
+    # The program calls the first, slim the second, and the layers of tf_keras the third.
+    for module in (tf.nn, nn, importlib.import_module("tensorflow.compat.v2").compat.v1.nn):
         module.fused_batch_norm = fused_batch_norm
 
 

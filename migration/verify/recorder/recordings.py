@@ -116,7 +116,7 @@ class Recording(object):
             self.spilled(update["before"])
         self.read_weights = None  # a function, while the last update's weights can still be read
         self.lock = threading.RLock()
-        self.process = os.getpid()
+        self.process, self.root = os.getpid(), os.getcwd()
 
     def is_forked(self):
         """A worker that recorded would end itself, and leave its parent waiting."""
@@ -168,7 +168,7 @@ class Recording(object):
         index = dict(format=FORMAT, updates=self.updates, replaced=self.replaced, error=error)
         for name in ("tensorflow", "keras"):
             index[name] = getattr(sys.modules.get(name), "__version__", None)
-        index["python"] = PYTHON
+        index["python"], index["imported"] = PYTHON, modules_outside(self.root)
         with open(self.path, "wb") as file:
             np.savez(file, index=np.array(json.dumps(index), "U"), **arrays)
         for child in multiprocessing.active_children():
@@ -177,6 +177,15 @@ class Recording(object):
         sys.stderr.write("recorded %d updates in %s\n" % (len(self.updates), self.path))
         sys.stderr.flush()
         os._exit(0 if self.updates and not error else 1)
+
+
+def modules_outside(root):
+    """The files that were imported from neither the program's tree nor Python's libraries."""
+    usual = tuple(os.path.realpath(each) + os.sep for each in (root, os.path.dirname(os.__file__)))
+    scopes = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    names = (scope.get("__file__") for scope in scopes if scope is not globals())
+    paths = (os.path.realpath(name) for name in names if name and "-packages" + os.sep not in name)
+    return sorted({path for path in paths if not path.startswith(usual)})
 
 
 def is_statistic(name):

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 import pytest
-from tf_optzoo_migration.verify.comparison import compare
+from tf_optzoo_migration.verify.comparison import NothingComparedError, compare
 from tf_optzoo_migration.verify.recorder import recordings
 
 from .recording import VERIFIED
@@ -113,3 +113,13 @@ def test_a_mean_of_zero_is_measured_against_its_standard_deviation(mean, is_same
             recordings.entry("bn/moving_variance", [4.0], "", trained=False),
         ]
     assert compare(old, new, 1e-3).is_same == is_same
+
+
+def test_a_run_in_which_no_weight_was_compared_does_not_pass():
+    old = recordings.load(VERIFIED / "session.npz")
+    old["updates"] = old["updates"][:1]
+    for gradient in old["updates"][0]["gradients"]:
+        gradient["value"] = np.ones_like(gradient["value"])
+    assert compare(old, with_scaled_gradient(old, 1.00001), 1e-3).is_same
+    with pytest.raises(NothingComparedError, match="no weight could be compared"):
+        compare(old, with_scaled_gradient(old, 1.0005), 1e-3)
