@@ -14,9 +14,14 @@ BATCH_SIZE = 32  # `fit`'s default.
 LOSS = "sparse_categorical_crossentropy"
 
 
-class _Start(keras.callbacks.Callback):
+class _Clock(keras.callbacks.Callback):
+    """The last callback. After it, `fit` may wait a second for `tf.data`, with any optimizer."""
+
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.time = time.perf_counter()
+        self.start = time.perf_counter()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self.end = time.perf_counter()
 
 
 class Run:
@@ -29,14 +34,14 @@ class Run:
         self._callbacks = setup.callbacks()
         data, start = self._data(1), time.perf_counter()
         self._model.compile(setup.optimizer(self._model), LOSS)
-        self._train(*data)
-        self.first = time.perf_counter() - start
+        self.first = self._train(*data).end - start
 
     def step(self, steps: int) -> float:
         """The mean over an epoch, with what happens at its end."""
         if self._model.optimizer.use_ema:  # On JAX, Keras' leaves two variables with one array.
             self._model.set_weights(self._model.get_weights())
-        return self._train(*self._data(steps)) / steps
+        clock = self._train(*self._data(steps))
+        return (clock.end - clock.start) / steps
 
     def _data(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
         random, (given,) = np.random.default_rng(0), self._model.inputs
@@ -46,17 +51,18 @@ class Run:
             10, size=len(x)
         )
 
-    def _train(self, x: np.ndarray, y: np.ndarray) -> float:
+    def _train(self, x: np.ndarray, y: np.ndarray) -> _Clock:
         if self._setup.is_for_one_fit:
             self._callbacks = self._setup.callbacks()
-        start = _Start()
+        clock = _Clock()
         if self._is_eager:
-            start.on_epoch_begin(0)
+            clock.on_epoch_begin(0)
             for i in range(0, len(x), BATCH_SIZE):
                 self._eager_step(x[i : i + BATCH_SIZE], y[i : i + BATCH_SIZE])
+            clock.on_train_end()
         else:
-            self._model.fit(x, y, verbose=0, callbacks=[start, *self._callbacks])
-        return time.perf_counter() - start.time
+            self._model.fit(x, y, verbose=0, callbacks=[*self._callbacks, clock])
+        return clock
 
     def _eager_step(self, x: np.ndarray, y: np.ndarray) -> None:
         import tensorflow as tf
