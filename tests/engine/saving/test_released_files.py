@@ -15,6 +15,7 @@ from tests.support import ROOT, assert_close, values
 from tests.support.quadratic import entries_of, relative_error
 from tests.support.resuming import load_into, second_half
 from tests.support.table import QUICK
+from tf_optzoo._engine.classes.configurable import state_of
 
 SAVED = ROOT / "tests" / "saved"
 each_kind = pytest.mark.parametrize("kind", compact.KINDS)
@@ -90,6 +91,7 @@ def assert_recipe_is_taken_up(model, folder):
         assert_close(values(new.slots[name] for name in old.slots), values(old.slots.values()), 0)
     start = values(model.weights)
     assert 0 < np.abs(release_0_3.second_half("recipe", model) - start).max() < 0.5
+    assert state_of(model.optimizer).ledger.state_of("rule")["scale_0"].numpy() == 1
 
 
 @pytest.mark.parametrize("kind", ["interrupted", "finished"])

@@ -256,6 +256,28 @@ def test_a_gan_s_samples_are_no_worse_than_with_adam():
     assert distance(zoo.Auto) < distance(keras.optimizers.Adam)
 
 
+class Stepping(keras.Sequential):
+    def train_step(self, *args):
+        return super().train_step(*args)
+
+
+@slow_on_tensorflow
+@pytest.mark.parametrize("place", ["list", "inner model"])
+def test_steps_are_small_wherever_a_model_with_its_own_step_keeps_another_optimizer(place):
+    rates = []
+    for other in (None, keras.optimizers.Adam()):
+        body = keras.Sequential([layers.Dense(24, "relu", name="body")])
+        model = Stepping([keras.Input((4,)), body, layers.Dense(1)])
+        if place == "list":
+            model.others = [other]
+        elif other:
+            body.compile(other)
+        model.compile(zoo.Auto(), "mse")
+        model.fit(X[:8], Y[:8], verbose=0)
+        rates.append(max(column(model.optimizer, "Rate", float).values()))
+    assert rates[1] < 0.51 * rates[0]
+
+
 @slow_on_tensorflow
 def test_steps_are_large_only_in_fit():
     model = perceptron(zoo.Auto())

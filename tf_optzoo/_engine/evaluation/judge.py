@@ -6,6 +6,7 @@ from typing import Any
 
 import keras
 
+from ..keras_private import all_layers
 from ..saving.saver import saver_of
 from ..types import without_loss_scaler
 from .averages import Averages, averages_of, listeners_of, shows_averages
@@ -14,6 +15,18 @@ from .sample import Sample
 from .statistics import Statistics, normalizers_of
 
 _ATTRIBUTE = "_tf_optzoo_judge"
+
+
+def optimizers_in(model: keras.Model) -> list[keras.Optimizer]:
+    """The compiled one, and those that a model such as a GAN keeps in attributes."""
+    values = [model.optimizer, *(x for layer in all_layers(model) for x in vars(layer).values())]
+    found: dict[int, keras.Optimizer] = {}
+    for value in values:
+        inside = value.values() if isinstance(value, dict) else value
+        for each in inside if isinstance(value, dict | list | tuple) else [value]:
+            if isinstance(each, keras.Optimizer):
+                found.setdefault(id(without_loss_scaler(each)), each)
+    return list(found.values())
 
 
 def own_optimizers(model: keras.Model) -> list[Any]:

@@ -6,14 +6,18 @@ scale_i  how large the outputs of each output layer must be
 """
 
 import math
+from collections.abc import Mapping
 
+import numpy as np
 from keras import ops
 
-from ...parts import Slot, Step, Tensor, Tensors, ratio_or, toward
+from ..._engine.backends.active import Backend
+from ...parts import Slot, Step, Tensor, Tensors, Variable, ratio_or, toward
 from . import rates
 
 _NORM_SHARE, _LARGEST_NORM = 0.05, 1e18
 _SCALE_SHARE, _REACH_SHARE = 0.2, 0.1
+_SETTLED_AGE = 1e4  # Far past `scale_steps`.
 HEAD_SUMS = ("pull", "gradient", "weight", "steps")
 
 
@@ -25,6 +29,11 @@ def whole_model_state(heads: int) -> dict[str, Slot]:
         state |= {name: Slot(1.0), f"{name}_bound": Slot(), f"{name}_first": Slot()}
         state |= _pull_slots(name)
     return state
+
+
+def settle(state: Mapping[str, Variable]) -> None:
+    """Keep the output layers as they are, in a run that another algorithm has begun."""
+    Backend.assign_everywhere(state["age"], np.array(_SETTLED_AGE, state["age"].dtype))
 
 
 def scale_names(heads: int) -> list[str]:

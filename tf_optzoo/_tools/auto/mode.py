@@ -11,8 +11,10 @@ import numpy as np
 
 from ..._engine.backends.active import Backend
 from ..._engine.evaluation.averages import listeners_of
+from ..._engine.evaluation.judge import optimizers_in
 from ..._engine.evaluation.listening import Listener
 from ..._engine.evaluation.model_hook import is_trained_by_keras
+from ..._engine.evaluation.statistics import has_own_step
 from ..._engine.state.optimizer_state import OptimizerState
 
 
@@ -25,11 +27,15 @@ class Mode(Listener):
         self._published: tuple[bool, int] | None = None
 
     def before_training(self, model: keras.Model, in_fit: bool) -> None:
+        self._is_averaged = in_fit and self._is_alone(model) and self.has_average()
+
+    def _is_alone(self, model: keras.Model) -> bool:
+        is_compiled = self in listeners_of(model.optimizer)
+        if not has_own_step(model):
+            return is_compiled
         # A GAN's `compile` calls Keras' own, which makes an optimizer that is never used.
-        others = (x for name, x in vars(model).items() if name != "optimizer")
-        held = [x for x in others if isinstance(x, keras.Optimizer) and x is not model.optimizer]
-        is_alone = not held if self in listeners_of(model.optimizer) else len(held) == 1
-        self._is_averaged = in_fit and is_alone and self.has_average()
+        others = [each for each in optimizers_in(model) if each is not model.optimizer]
+        return len(others) == (0 if is_compiled else 1)
 
     def before_epoch(self) -> None:
         self.publish()

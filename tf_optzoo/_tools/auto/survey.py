@@ -19,7 +19,7 @@ from ..._engine.state.ledger import Entry
 from ..._engine.state.needs import SMALLEST_CODED
 from ..._engine.state.optimizer_state import OptimizerState
 from ..._engine.types import Variable
-from . import pretrained, rates, roles
+from . import adaptation, pretrained, rates, roles
 from .cost import block_for
 
 UNSEEN = -1.0
@@ -127,6 +127,8 @@ class Survey(Listener):
             waiting = inherited | {entry for entry in entries if not started[entry.row]}
             if not waiting:
                 return
+            if inherited:
+                adaptation.settle(ledger.state_of("rule"))
             given, variables = self._optimizer.pretrained, [entry.variable for entry in entries]
             given = False if inherited and given is None else given
             parts, model = list(map(self._part, variables)), self._model_of(variables)

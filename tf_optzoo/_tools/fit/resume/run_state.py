@@ -15,7 +15,8 @@ import numpy as np
 from ...._engine.backends.processes import Processes
 from ...._engine.classes.base import Base, inner_optimizers, innermost_last
 from ...._engine.classes.configurable import state_of
-from ...._engine.keras_private import all_layers, default_variables, global_seed
+from ...._engine.evaluation.judge import optimizers_in
+from ...._engine.keras_private import default_variables, global_seed
 from ...._engine.saving import scalars
 from ...._engine.types import Variable, without_loss_scaler
 from ...auto.released import ReleasedRecipes
@@ -29,18 +30,6 @@ _REMEMBERING = (
     keras.callbacks.ReduceLROnPlateau,
 )
 _MEMORY = ("best", "best_epoch", "cooldown_counter", "stopped_epoch", "wait")
-
-
-def _optimizers_of(model: keras.Model) -> list[keras.Optimizer]:
-    """The compiled one, and those that a model such as a GAN keeps in attributes."""
-    values = [model.optimizer, *(x for layer in all_layers(model) for x in vars(layer).values())]
-    found: dict[int, keras.Optimizer] = {}
-    for value in values:
-        inside = value.values() if isinstance(value, dict) else value
-        for each in inside if isinstance(value, dict | list | tuple) else [value]:
-            if isinstance(each, keras.Optimizer):
-                found.setdefault(id(without_loss_scaler(each)), each)
-    return list(found.values())
 
 
 def _name_of(optimizer: keras.Optimizer, as_released: bool = False) -> str:
@@ -60,7 +49,7 @@ class RunState:
         self, model: keras.Model, callbacks: Sequence[keras.callbacks.Callback], others: Processes
     ) -> None:
         self._model, self._processes = model, others
-        self.optimizers = _optimizers_of(model)
+        self.optimizers = optimizers_in(model)
         self._ours = [each for outer in self.optimizers for each in innermost_last(outer)]
         self._released = ReleasedRecipes([])
         self._callbacks = {
