@@ -65,6 +65,11 @@ _demand = partial(data.forecast, "fpp2", "elecdemand", 336, "Demand", "WorkDay",
 _deliveries = partial(data.regression, "modeldata", "deliveries", "time_to_delivery", raw=True)
 _earnings = partial(data.regression, "stevedata", "gss_wages", "realrinc", "occ10")
 _loans = partial(data.classification, "modeldata", "lending_club", "Class")
+_scores = partial(data.regression, "mlmRev", "Chem97", "score", "lea", "school", "student")
+_riders = partial(data.regression, "modeldata", "Chicago", "ridership", "date")
+_caravans = partial(data.classification, "ISLR", "Caravan", "Purchase")
+_spam = partial(data.classification, "DAAG", "spam7", "yesno")
+_weather = partial(data.forecast, "nycflights13", "weather", 336, "temp", "dewp", "humid")
 _documentaries = partial(data.genres, "Documentary")
 _small_digits, _small_clothes = _chain(data.digits, data.halved), _chain(data.clothes, data.halved)
 _digit_rows, _clothes_rows = _chain(data.digits, data.as_rows), _chain(data.clothes, data.as_rows)
@@ -163,8 +168,6 @@ CALIBRATION = {
     ),
     "ResNet-18 on clothes": Task(data.clothes, pretrained.resnet, 2, 32, 6, (2000, 1000)),
     "MiniLM on tweets": Task(_tokens(data.tweets, 24), pretrained.minilm, 2, 16, 4, (640, 500)),
-}
-SET_ASIDE = {
     "deliveries, raw inputs": Task(_deliveries, models.perceptron, 128, 32, 100),
     "earnings in dollars, 1500 rows": Task(_earnings, models.perceptron, 64, 32, 100, (1500, 4000)),
     "loans, class weights": Task(
@@ -182,5 +185,27 @@ SET_ASIDE = {
         _chain(data.tweets, data.next_bytes), models.transformer, 80, 32, 12, (3200, 512)
     ),
     "ResNet-18 on small clothes": Task(_small_clothes, pretrained.resnet, 2, 64, 8, (4000, 1500)),
+}
+SET_ASIDE = {
+    "exam scores": Task(_scores, models.perceptron, 64, 32, 40, (5000, 3000)),
+    "train riders in thousands": Task(_riders, models.perceptron, 128, 32, 60),
+    "caravans, class weights": Task(_caravans, _with_dropout, 128, 64, 30, is_balanced=True),
+    "spam, 600 rows": Task(_spam, models.perceptron, 64, 32, 150, (600, None)),
+    "movies, wide neural": Task(_movies, models.recommender, 256, 512, 10),
+    "weather, LSTM": Task(_weather, models.lstm, 64, 64, 25, (6000, 2000)),
+    "reviews, convolutional": Task(_words(data.reviews, 100), models.text_convolution, 64, 32, 10),
+    "digits, wide VAE": Task(
+        _chain(_digit_rows, data.to_rebuild), models.variational, 512, 128, 50, loss="logits"
+    ),
+    "clothes, convolutional and dense": Task(
+        data.clothes, partial(models.convolutions, hidden=128), 32, 64, 14, (10_000, 2000)
+    ),
+    "reviews, transformer": Task(
+        _chain(data.reviews, data.next_bytes), models.transformer, 96, 32, 10, (4000, 512)
+    ),
+    "MiniLM on titles": Task(
+        _tokens(partial(data.genres, "Comedy"), 8), pretrained.minilm, 2, 32, 4, (1600, 1000)
+    ),
+    "ResNet-18 on small digits": Task(_small_digits, pretrained.resnet, 2, 32, 8, (2000, 1000)),
 }
 TASKS = CALIBRATION | SET_ASIDE
