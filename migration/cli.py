@@ -1,14 +1,20 @@
 """The ``optzoo-migrate`` command."""
 
 import argparse
+import contextlib
+import importlib
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 from .command import report, run
 from .command.arguments import argument_parser
 from .planning.project import Options
+
+_SUBCOMMANDS = {"verify": "verify", "port": "porting"}
 
 
 def _show(text: str) -> None:
@@ -21,22 +27,37 @@ def _show(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _asks_to_verify(arguments: list[str]) -> bool:
-    """Tell the subcommand from a folder to port that happens to be called verify."""
-    if arguments[:1] != ["verify"]:
+def _asks_for(subcommand: str, arguments: list[str]) -> bool:
+    """Tell a subcommand from a folder to rewrite that happens to have its name."""
+    if arguments[:1] != [subcommand]:
         return False
     has_sign = any(word in ("--", "--recorder") or word.endswith(".npz") for word in arguments)
-    return has_sign or not os.path.exists("verify")
+    return has_sign or not os.path.exists(subcommand)
+
+
+@contextlib.contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Turn a request to end into an exception, so that children and copies are cleared away."""
+    is_main = threading.current_thread() is threading.main_thread()
+    names = [name for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name) and is_main]
+    numbers = [getattr(signal, name) for name in names]
+    before = [signal.signal(number, lambda got, _: sys.exit(128 + got)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        if _asks_to_verify(arguments):
-            from .verify import command  # NumPy is slow to import
-
-            return command.main(arguments[1:])
-        return _run(argument_parser().parse_args(arguments))
+        with _exiting_on_signals():
+            for name, package in _SUBCOMMANDS.items():
+                if _asks_for(name, arguments):  # NumPy is slow to import.
+                    command = importlib.import_module(f".{package}.command", __package__)
+                    return int(command.main(arguments[1:]))
+            return _run(argument_parser().parse_args(arguments))
     except KeyboardInterrupt:
         print("interrupted; each file is either ported or as it was", file=sys.stderr)
         return 130
@@ -69,7 +90,9 @@ def _run(options: argparse.Namespace) -> int:
     for result in failures:
         print(report.printable(f"{result.path}: error: {result.error}"), file=sys.stderr)
 
-    migrations = [result.migration for result in results if result.migration]
-    needs_person = any(f.level == "manual" for migration in migrations for f in migration.findings)
+    findings = [f for result in results if result.migration for f in result.migration.findings]
+    needs_person = any(finding.level == "manual" for finding in findings)
     would_change = options.check and any(result.is_changed for result in results)
-    return 2 if failures else int(needs_person or would_change)
+    if failures or needs_person or would_change:
+        return 2 if failures else 1
+    return 3 if any(finding.is_guess for finding in findings) else 0

@@ -57,7 +57,8 @@ def migrate_source(
     options = Options(source_version, target, python, keras)
     source, path = read_source(text), PurePath("<source>")
     project = Project({path: source}, options)
-    return port(source, project.surveys[path], project.plan(path))
+    migration = port(source, project.surveys[path], project.plan(path))
+    return replace(migration, packages=tuple(sorted({*migration.packages, *project.pins()})))
 
 
 def _has_work(code: str, survey: Survey, plan: Plan) -> bool:

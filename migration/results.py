@@ -57,6 +57,7 @@ Code = Literal[
     "variable-op",
     "version-test",
 ]
+_FAILS_LOUDLY = ("dynamic-name", "flags", "import", "python2", "renamed", "unknown-receiver")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Finding:
     code: Code
     message: str
     cell: int | None = None
+
+    @property
+    def is_guess(self) -> bool:
+        """Tell whether the numbers may change here with no error to show it."""
+        return self.level == "check" and self.code not in _FAILS_LOUDLY
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,10 @@ _TAKES_INTEGERS = re.compile(
     r"x?range|arange|reshape|zeros|ones|empty|tile|slice|get_variable|randint|rand|randn|split"
     r"|\w+_(normal|uniform)|placeholder|\w+_transpose|resize\w*|pad|\w+Cell|Dense|Conv\w+|Embedding"
 )
+_TAKES_DATA_FIRST = re.compile(r"reshape|tile|slice|split|pad|resize\w*|\w+_transpose")
 _SIZE_KEYWORDS = re.compile(r"\w*(shape|size|dim|units|epochs?|steps|filters)")
 _LAYER_SIZE = re.compile(r"dim|size|shape|ch(annel|$)|filter|unit|depth|hidden|(^|_)[hwc]\d*$")
+_MODULES = re.compile(r"tf\w*|tensorflow|np|numpy|k|backend|v1|ops|\w+_ops")
 _TAKES_ANY = re.compile(r"int|float|str|print|format|append|sqrt|log|exp|x?range")
 
 
@@ -71,6 +73,13 @@ def may_reach_a_shape(tree: Tree, node: cst.CSTNode) -> bool:
     return False
 
 
+def _is_of_a_module(function: cst.BaseExpression) -> bool:
+    is_method = isinstance(function, cst.Attribute) and not _MODULES.fullmatch(
+        _words(function.value)
+    )
+    return not is_method
+
+
 def is_used_as_integer(tree: Tree, node: cst.CSTNode, steps: int = 2) -> bool:
     """Tell whether a result is an index, a size or a range, which only an integer can be."""
     parent = tree.parents[node]
@@ -83,9 +92,12 @@ def is_used_as_integer(tree: Tree, node: cst.CSTNode, steps: int = 2) -> bool:
         case cst.Arg(keyword=cst.Name(value=keyword)):
             return bool(_SIZE_KEYWORDS.fullmatch(keyword))
         case cst.Arg() if isinstance(outer, cst.Call):
-            is_size = parent is outer.args[0] or "range" in _words(outer.func)
-            is_size |= isinstance(node, cst.List | cst.Tuple) or _words(outer.func) == "reshape"
             name = getattr(getattr(outer.func, "attr", outer.func), "value", None)
+            is_first, is_list = parent is outer.args[0], isinstance(node, cst.List | cst.Tuple)
+            if is_first and _TAKES_DATA_FIRST.fullmatch(str(name)):
+                # As an array's method, it has its data already.
+                return name == "reshape" and not _is_of_a_module(outer.func)
+            is_size = is_first or is_list or "range" in _words(outer.func) or name == "reshape"
             is_fraction = name == "arange" and len(outer.args) > 1
             return is_size and not is_fraction and bool(_TAKES_INTEGERS.fullmatch(str(name)))
         case cst.Element() if isinstance(outer, cst.List | cst.Tuple):

@@ -6,12 +6,13 @@ from datetime import date
 from typing import NamedTuple
 
 FILE_NAME = re.compile(
-    r"(?i)(.*requirements.*\.txt|environment\.ya?ml|(readme|licen[cs]e)(\.\w+)?)"
+    r"(?i).*requirements.*\.txt|environment\.ya?ml|(readme|licen[cs]e)(\.\w+)?"
+    r"|setup\.(py|cfg)|pyproject\.toml|Pipfile"
 )
 # A lower bound counts too: it names the release that the author had.
 _PIN = re.compile(
     r"(?i)(?:(?<![a-z0-9_/.-])|(?<=badge/))(keras|tensorflow)(?:[-_][gc]pu)?[- \t(:*`]*"
-    r"(?:[=~>]?=|version)?[ \t]*v?([0-3])\.(\d+)(?:\.(\d+))?"
+    r"""(?:= *["'])?(?:[=~>]?=|\^|version)?[ \t]*v?([0-3])\.(\d+)(?:\.(\d+))?"""
 )
 _OR_LATER = re.compile(r"(?i)\+|[ ,(*`]*(or|and) (a )?(higher|later|newer|above|greater|up)\b")
 # The licences' own texts name years before 2015.
@@ -83,6 +84,19 @@ def _no_later_than(last_change: date, said: Dating | None) -> Dating | None:
     if said and said.keras <= newest:
         return said
     return Dating(newest, words, said.standalone if said else None)
+
+
+def as_observed(tensorflow: tuple[int, ...], keras: tuple[int, ...]) -> Dating:
+    """Go by the releases that the original ran on. Since 2.4, Keras has been TensorFlow's own."""
+    standalone = keras if keras and keras < (2, 4) else None
+    newest = (keras[0], keras[1]) if standalone or keras >= KERAS_3 else None
+    return Dating(
+        keras=newest or _keras_of("tensorflow", min((tensorflow[0], tensorflow[1]), (2, 15))),
+        words="the releases that it ran on",
+        standalone=standalone,
+        is_before_tensorflow_2=tensorflow < (2,),
+        is_before_tensorflow_2_2=tensorflow < (2, 2),
+    )
 
 
 def dating(texts: Mapping[str, str], last_change: date | None = None) -> Dating | None:

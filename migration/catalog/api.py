@@ -89,6 +89,10 @@ def public_name(name: str) -> str:
             return public[prefix] + name.removeprefix(prefix)
         if prefix in moved:
             return public_name(moved[prefix] + name.removeprefix(prefix))
+    module, _, last = name.rpartition("._")
+    # Until 1.7, the generated modules hid the operations that had a wrapper.
+    if module.startswith("tf.python.ops.gen_") and private_module(f"{module}.{last}"):
+        return f"{module}.{last}"
     is_dumped = name in table("renames")["functions"] or name in table("api")["slim"]
     if is_within(name, "tf.python", "tf.contrib") and not is_dumped:
         successors = table("private")["successors"]

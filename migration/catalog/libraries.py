@@ -9,17 +9,8 @@ from .api import prefixes, table
 _WATCHED = {"np.fromstring", "np.load", "pickle.load", "pickle.loads", "random.sample", "np.sum"}
 _WATCHED |= {"pandas.get_dummies", "matplotlib.pyplot.hist"}
 _WATCHED |= {"h5py.File", "np.save", "np.transpose", "np.shape"}
-_WATCHED |= {"np.random.permutation", "np.random.choice", "sklearn.preprocessing.MinMaxScaler"}
-STYLE_SETTERS = tuple(
-    f"matplotlib.{module}style.{function}"
-    for module in ("", "pyplot.", "pylab.")
-    for function in ("use", "context")
-)
-IMAGE_WRITERS = ("imageio.imwrite", "imageio.imsave", "skimage.io.imsave")
+_WATCHED |= {"np.random.permutation", "np.random.choice"}
 STACKERS = ("np.stack", "np.hstack", "np.vstack", "np.dstack", "np.column_stack")
-GRAPH_MATRICES = tuple(
-    f"networkx.{kind}_matrix" for kind in ("adjacency", "laplacian", "normalized_laplacian")
-)
 
 
 @cache
@@ -44,6 +35,8 @@ def imported_name(module: str) -> str | None:
 def is_lost(name: str) -> bool:
     """Tell whether the Python that runs the tool, or today's release of a package, lacks a name."""
     lost = _rows("lost")
+    if name in table("packages")["kept_by_pins"]:
+        return False
     return any(lost.get(prefix, 99) <= sys.version_info.minor for prefix in prefixes(name))
 
 
@@ -57,7 +50,7 @@ def keyword_only(name: str) -> list[str]:
 
 
 def needs_a_look(name: str) -> bool:
-    is_watched = name in (*_WATCHED, *STYLE_SETTERS, *IMAGE_WRITERS, *STACKERS, *GRAPH_MATRICES)
+    is_watched = name in (*_WATCHED, *STACKERS)
     return is_watched or is_lost(name) or bool(lost_keywords(name) or keyword_only(name))
 
 

@@ -12,7 +12,8 @@ def argument_parser() -> argparse.ArgumentParser:
         description="Port TensorFlow 0.x, 1.x and Keras 2 code to today's TensorFlow, keeping its "
         "numbers. With no mode, print a diff and change nothing.",
         epilog="Exit status: 0 done; 1 manual findings remain, or --check found changes; "
-        "2 a file could not be handled. To compare a port's numbers with its original's, see "
+        "2 a file could not be handled; 3 a guess may change numbers. For a port that is proved "
+        "by running it, see `optzoo-migrate port --help`, and for any other port "
         "`optzoo-migrate verify --help`.",
     )
     parser.add_argument(

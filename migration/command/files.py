@@ -4,16 +4,19 @@ import contextlib
 import filecmp
 import io
 import itertools
+import json
 import os
 import re
 import shutil
 import tempfile
 import tokenize
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..results import MigrationError
+from . import history
 
 _SUFFIXES = (".py", ".pyw", ".ipynb")
 _SHEBANG = re.compile(rb"(\xef\xbb\xbf)?#![^\r\n]*\bpython[\d.]*\s")
@@ -58,8 +61,14 @@ def walk(
     on_error: Callable[[Path, OSError], None],
     skip: Path | None,
     on_ignored: Callable[[Path], None],
+    takes_ignored: bool = False,
 ) -> Iterator[Path]:
     """Yield a tree's files, apart from links, ignored files, environments and ``skip``."""
+    tracked = cache(lambda: history.tracked(root))
+
+    def is_left(path: Path, ignore_files: IgnoreFiles) -> bool:
+        return not takes_ignored and _is_ignored(path, ignore_files) and path not in tracked()
+
     ignore_files: IgnoreFiles = []
     above = list(root.resolve().parents)
     top = next((i for i, folder in enumerate(above) if (folder / ".git").exists()), -1)
@@ -78,7 +87,7 @@ def walk(
             on_error(folder, error)
             continue
         for path in entries:
-            if path.is_symlink() or _is_ignored(path, ignore_files):
+            if path.is_symlink() or is_left(path, ignore_files):
                 on_ignored(path)
             elif path.is_file():
                 yield path
@@ -119,6 +128,13 @@ def read(path: Path) -> tuple[str, str]:
         raise MigrationError(f"cannot be decoded: {error}; save it as UTF-8") from error
 
 
+def read_note(path: Path) -> str:
+    """Return the start of a list of requirements or a README. PowerShell writes UTF-16."""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES[".py"])
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
 def back_up(path: Path, unless: bytes | Path) -> Path | None:
     """Keep a copy of a file that is about to be replaced, unless it has that content already."""
     if not path.is_file():
@@ -130,8 +146,17 @@ def back_up(path: Path, unless: bytes | Path) -> Path | None:
     return Path(shutil.copy2(path, next(name for name in names if not os.path.lexists(name))))
 
 
-def write(path: Path, content: bytes | Path, like: Path, keeps_owner: bool = False) -> None:
+def write(path: Path, content: bytes | Path, like: Path) -> None:
     """Replace ``path`` in one step with bytes or a copy of a file, in the mode of ``like``."""
+    with staged(path, content, like, keeps_owner=False) as put_in_place:
+        put_in_place()
+
+
+@contextlib.contextmanager
+def staged(
+    path: Path, content: bytes | Path, like: Path, keeps_owner: bool
+) -> Iterator[Callable[[], None]]:
+    """Write beside ``path``, and yield the function that replaces it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".optzoo-")
     try:
@@ -146,6 +171,6 @@ def write(path: Path, content: bytes | Path, like: Path, keeps_owner: bool = Fal
                 with contextlib.suppress(PermissionError):
                     os.chown(name, owner, like.stat().st_gid)
         shutil.copymode(like, name)
-        os.replace(name, path)
+        yield lambda: os.replace(name, path)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -33,10 +33,9 @@ def diff(result: FileResult) -> str:
     )
 
 
-def _packages(results: Sequence[FileResult]) -> list[str]:
-    return sorted(
-        {name for result in results if result.migration for name in result.migration.packages}
-    )
+def _packages(results: Sequence[FileResult], project: Project) -> list[str]:
+    needed = {name for result in results if result.migration for name in result.migration.packages}
+    return sorted(needed.union(project.pins()))
 
 
 def _evidence(project: Project) -> list[str]:
@@ -51,13 +50,19 @@ def _place(result: FileResult, finding: Finding) -> str:
     return f"{result.path}:{cell}{finding.line}:{finding.column}"
 
 
-def _next_steps(results: Sequence[FileResult]) -> list[str]:
+def _next_steps(results: Sequence[FileResult], project: Project) -> list[str]:
     """Return what is left to do, the most pressing first."""
     steps: list[str] = []
     if failed := [result for result in results if result.error]:
         steps.append(f"Mend {failed[0].path} ({len(failed)} failed in all), and run the tool again")
-    if packages := _packages(results):
-        steps.append(f"Install what the ported code needs: pip install {' '.join(packages)}")
+    if packages := _packages(results, project):
+        quoted = (f'"{name}"' if "<" in name else name for name in packages)
+        steps.append(f"Install what the ported code needs: pip install {' '.join(quoted)}")
+    if any(f.is_guess for result in results if result.migration for f in result.migration.findings):
+        steps.append(
+            "Some numbers may change. To port by running the original, and to prove the port, use "
+            "optzoo-migrate port PROJECT --output DIR -- SCRIPT"
+        )
     steps += _edits([result for result in results if result.is_reached])
     unreached = _edits([result for result in results if not result.is_reached])
     return steps + [f"{step}, which no entry point imports" for step in unreached]
@@ -98,7 +103,7 @@ def _text_lines(results: Sequence[FileResult], project: Project, verb: str) -> I
         f"{changed} of {len(results)} files {verb} (target: {target}), {failed} failed; "
         f"{levels['changed']} changes, {levels['check']} to check, {levels['manual']} manual"
     )
-    if steps := _next_steps(results):
+    if steps := _next_steps(results, project):
         yield "What to do, in this order:"
         yield from (f"  {number}. {step}" for number, step in enumerate(steps, 1))
 
@@ -140,7 +145,7 @@ def as_json(results: Sequence[FileResult], project: Project, with_diffs: bool) -
         "source_versions": sorted(project.versions),
         "evidence": _evidence(project),
         "files": entries,
-        "packages": _packages(results),
-        "next_steps": _next_steps(results),
+        "packages": _packages(results, project),
+        "next_steps": _next_steps(results, project),
     }
     return json.dumps(report, indent=2)

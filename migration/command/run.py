@@ -6,22 +6,23 @@ import signal
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 from typing import TypeVar
 
 from ..analysis import pins
+from ..analysis.facts import Facts
 from ..analysis.survey import PORTED_MARK, Survey
 from ..catalog.api import V0
 from ..pipeline import port
-from ..planning.helper_home import MODULE_SUFFIX, helper_home
+from ..planning.helper_home import BUILD_SCRIPTS, MODULE_SUFFIX, helper_home
 from ..planning.project import Options, Plan, Project
 from ..results import Migration, MigrationError, Port
 from ..rewrite import helper_module
 from ..source.notebook import Notebook
-from ..source.text import MAX_CHARACTERS, Source, read_source, room_to_recurse
+from ..source.text import Source, read_source, room_to_recurse
 from . import files, history
 
 Item = TypeVar("Item")
@@ -34,6 +35,7 @@ class FileResult:
     relative: Path  # where it goes under --output
     text: str = ""
     encoding: str = "utf-8"
+    notebook: Notebook | None = None
     plan: Plan | None = None
     migration: Migration | None = None
     error: str | None = None
@@ -44,6 +46,10 @@ class FileResult:
     @property
     def is_changed(self) -> bool:
         return self.migration is not None and self.migration.text != self.text
+
+    @property
+    def ported(self) -> bytes:
+        return (self.migration.text if self.migration else self.text).encode(self.encoding)
 
     @property
     def imported_helpers(self) -> tuple[str, ...]:
@@ -61,6 +67,22 @@ class Tree:
 
     root: Path
     others: Sequence[FileResult]
+    facts: Facts | None = None
+
+    def notes(self) -> dict[str, str]:
+        """Return the texts that may name the project's libraries, by their paths."""
+        paths = {other.relative.as_posix(): other.path for other in self.others}
+        texts = {}
+        for name, path in (paths | {"setup.py": self.root / "setup.py"}).items():
+            if pins.FILE_NAME.fullmatch(name) and path.is_file():
+                with suppress(OSError):
+                    texts[name] = files.read_note(path)
+        return texts
+
+    def dating(self) -> pins.Dating | None:
+        if self.facts:
+            return self.facts.dating
+        return pins.dating(self.notes(), next(iter(history.changes(self.root)), None))
 
 
 @contextmanager
@@ -84,7 +106,7 @@ def _with_progress(items: Sequence[Item], label: str) -> Iterable[Item]:
 
 
 def collect(
-    paths: Sequence[Path], output: Path | None
+    paths: Sequence[Path], output: Path | None, takes_ignored: bool = False
 ) -> tuple[list[FileResult], list[FileResult], list[Path]]:
     """Return the files to port, the other files of the trees, and their links and ignored paths."""
     code: dict[Path, FileResult] = {}
@@ -99,7 +121,8 @@ def collect(
             code.setdefault(path.resolve(), FileResult(path, Path(path.name)))
             continue
         prefix = Path(path.resolve().name if len(paths) > 1 else "")
-        for found in files.walk(path, refuse, output and output.resolve(), ignored.append):
+        skipped = output and output.resolve()
+        for found in files.walk(path, refuse, skipped, ignored.append, takes_ignored):
             result = FileResult(found, prefix / found.relative_to(path))
             if files.is_python(found):
                 code.setdefault(found.resolve(), result)
@@ -114,58 +137,60 @@ def _key(result: FileResult) -> PurePath:
 
 
 @room_to_recurse()
-def migrate(results: list[FileResult], options: Options, tree: Tree | None = None) -> Project:
-    """Fill in each result's migration or error. A tree may gain the module of its helpers."""
+def planned(results: Sequence[FileResult], options: Options, tree: Tree | None = None) -> Project:
+    """Read each file, or fill in its error."""
     sources: dict[PurePath, Source] = {}
-    notebooks: dict[Path, Notebook] = {}
     for result in _with_progress([result for result in results if not result.error], "reading"):
         with _recording_errors(result, "read"):
             if not stat.S_ISREG(result.path.stat().st_mode):
                 raise MigrationError("not a regular file")
             result.text, result.encoding = files.read(result.path)
             if result.path.suffix.lower() == ".ipynb":
-                notebook = notebooks[result.path] = Notebook(result.text)
-                sources[_key(result)] = notebook.source
+                result.notebook = Notebook(result.text)
+                sources[_key(result)] = result.notebook.source
             else:
                 sources[_key(result)] = read_source(result.text)
     module = _helper_module(results, tree) if tree else None
     if module:
         sources.pop(_key(module), None)
-    project = Project(sources, options, _key(module) if module else None, _dating(tree))
+    facts, home = tree and tree.facts, _key(module) if module else None
+    if tree and facts:
+        root = PurePath(os.path.abspath(tree.root))
+        facts = facts._replace(divisions={str(root / p): d for p, d in facts.divisions.items()})
+    return Project(sources, options, home, tree.dating() if tree else None, facts or None)
+
+
+@room_to_recurse()
+def migrate(results: list[FileResult], options: Options, tree: Tree | None = None) -> Project:
+    """Fill in each result's migration or error. A tree may gain the module of its helpers."""
+    project = planned(results, options, tree)
+    module = _helper_module(results, tree) if tree else None
     readable = [result for result in results if not result.error and result is not module]
     reached = project.files_that_run()
     paths = [_key(result) for result in readable]
-    jobs = [(sources[path], project.surveys[path], project.plan(path)) for path in paths]
+    jobs = [(project.sources[path], project.surveys[path], project.plan(path)) for path in paths]
     with _ports(jobs) as ports:
         for index, result in enumerate(_with_progress(readable, "porting")):
             with _recording_errors(result, "ported"):
                 result.plan, migration = jobs[index][2], ports[index]()
-                result.is_reached = paths[index] in reached or result.path in notebooks
-                if result.path in notebooks:
-                    migration = notebooks[result.path].merge(migration)
+                result.is_reached = paths[index] in reached or bool(result.notebook)
+                if result.notebook:
+                    migration = result.notebook.merge(migration)
                 result.migration = migration
     if module:
         _fill(module, results, project)
     return project
 
 
-def _dating(tree: Tree | None) -> pins.Dating | None:
-    texts = {}
-    for other in tree.others if tree else ():
-        if pins.FILE_NAME.fullmatch(other.relative.as_posix()) and other.path.is_file():
-            with suppress(OSError), other.path.open(errors="replace") as file:
-                texts[other.relative.as_posix()] = file.read(MAX_CHARACTERS)
-    return pins.dating(texts, history.last_change(tree.root) if tree else None)
-
-
 def _helper_module(results: Sequence[FileResult], tree: Tree) -> FileResult | None:
     """Return the module that an earlier run wrote, or a new one if the tree has room for it."""
     for result in results:
         is_named_so = result.path.stem.endswith(MODULE_SUFFIX) and not result.error
-        if is_named_so and result.text.lstrip("\ufeff").startswith(helper_module.OPENING):
+        if is_named_so and helper_module.OPENING in result.text:
             return result
     root = PurePath(os.path.abspath(tree.root))
-    home = helper_home(root, {_key(result) for result in (*results, *tree.others)})
+    build_text = "\n".join(text for name, text in tree.notes().items() if name in BUILD_SCRIPTS)
+    home = helper_home(root, {_key(result) for result in (*results, *tree.others)}, build_text)
     if home is None or os.path.lexists(home):
         return None
     return FileResult(tree.root / home.relative_to(root), Path(home.relative_to(root)))
@@ -187,6 +212,7 @@ def _fill(module: FileResult, results: list[FileResult], project: Project) -> No
 def _start_worker() -> None:
     # Ctrl-C reaches every process, and is the main one's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # Frozen, what a worker starts with is not walked again by each collection.
     gc.freeze()
 
@@ -218,20 +244,36 @@ def write_in_place(results: Sequence[FileResult], project: Project) -> None:
         with _recording_errors(result, "written"):
             if result.path.exists() and not result.path.stat().st_mode & stat.S_IWUSR:
                 raise MigrationError("cannot be written: it is read-only")
+    for result in (result for result in results if result.is_changed and not result.error):
+        with _recording_errors(result, "written"):
+            _require_helpers(result, results)
     pending = [result for result in results if result.is_changed and not result.error]
     # Porting removes the evidence of 0.12, which a later run needs for the files that are left.
     leaves_mark = project.versions == {V0} and any(result.error for result in results)
-    for result in pending:
-        assert result.migration
-        if leaves_mark and not result.helpers_for and result.path.suffix.lower() != ".ipynb":
-            text = result.migration.text
-            newline = "\r\n" if "\r\n" in text else "\n"
-            text += newline * (not text.endswith("\n")) + PORTED_MARK + newline
-            result.migration = replace(result.migration, text=text)
-        with _recording_errors(result, "written"):
-            _require_helpers(result, results)
-            data = result.migration.text.encode(result.encoding)
-            files.write(result.path.resolve(), data, like=result.model, keeps_owner=True)
+    # Every file is staged first, so that a full disk leaves the project as it was.
+    with ExitStack() as stack:
+        staged = []
+        for result in pending:
+            with _recording_errors(result, "written"):
+                data = _marked(result) if leaves_mark else result.ported
+                path = result.path.resolve()
+                staged.append(stack.enter_context(files.staged(path, data, result.model, True)))
+        if failed := next((each for each in pending if each.error), None):
+            for result in (each for each in pending if not each.error):
+                result.error = f"not written, since {failed.path} could not be"
+            return
+        for result, put_in_place in zip(pending, staged, strict=True):
+            with _recording_errors(result, "written"):
+                put_in_place()
+
+
+def _marked(result: FileResult) -> bytes:
+    assert result.migration
+    text = result.migration.text
+    if not result.helpers_for and result.path.suffix.lower() != ".ipynb":
+        newline = "\r\n" if "\r\n" in text else "\n"
+        text += newline * (not text.endswith("\n")) + PORTED_MARK + newline
+    return text.encode(result.encoding)
 
 
 def write_copy(results: Sequence[FileResult], output: Path) -> None:
@@ -250,11 +292,6 @@ def write_copy(results: Sequence[FileResult], output: Path) -> None:
                 raise MigrationError("--output would overwrite an input; use --write for that")
             if not destination.parent.resolve().is_relative_to(output.resolve()):
                 raise MigrationError(f"{destination.parent} is a link out of {output}")
-            is_ported = result.migration and result.is_changed
-            content = (
-                result.migration.text.encode(result.encoding)
-                if result.migration and is_ported
-                else result.path
-            )
+            content = result.ported if result.is_changed else result.path
             result.backup = files.back_up(destination, unless=content)
             files.write(destination, content, like=result.model)

@@ -12,6 +12,8 @@ from ..catalog.api import prefixes
 from ..source import python2
 from ..source.text import Source
 
+_IMPORT = re.compile(r"^[ \t]*(?:import +([\w., ]+)|from +(\w+)[\w.]* +import\b)", re.MULTILINE)
+
 
 class Modules:
     """Surveys every file, answering its questions about the others."""
@@ -52,6 +54,12 @@ class Modules:
             dots = module[: len(module) - len(module.lstrip("."))]
             found |= {self.find(importer, dots + part) for part in prefixes(module.lstrip("."))}
         return {path for path in found if path and path != importer}
+
+    def libraries(self, importer: PurePath) -> set[str]:
+        found = _IMPORT.findall(self.sources[importer].code)
+        clauses = (clause for listed, single in found for clause in (listed or single).split(","))
+        names = {re.split(r"\W", clause.strip())[0] for clause in clauses} - {""}
+        return {name for name in names if self._look_up(importer, name) != OWN}
 
     def _answer(self, importer: PurePath, question: str) -> str | None:
         answer = self._look_up(importer, question)

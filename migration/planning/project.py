@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import PurePath
 
 from ..analysis.evidence import ONLY_V0
+from ..analysis.facts import Divisions, Facts
 from ..analysis.pins import KERAS_3, Dating
 from ..analysis.survey import Clue, Survey, common_versions
-from ..catalog.api import ANY_VERSION, OLD_VERSIONS, V0, V1, V2, Versions
+from ..catalog.api import ANY_VERSION, OLD_VERSIONS, V0, V1, V2, Versions, table
 from ..source.text import Source
 from .modules import Modules
 from .reach import entry_points, reached_from
@@ -83,6 +84,9 @@ class Plan:
     siblings: frozenset[str]  # the modules that it imports as only Python 2 could
     extends_path: bool  # for the sake of such imports, where they cannot be made relative
     helper_import: HelperImport | None  # None if its helpers are written into it
+    guesses_keras: bool  # nothing shows which Keras it ran on
+    libraries: Mapping[str, tuple[int, ...]] | None  # the releases that a run showed
+    divisions: Divisions
 
     @property
     def uses_legacy_keras(self) -> bool:
@@ -126,8 +130,9 @@ class Project:
         options: Options,
         helper_home: PurePath | None = None,
         dating: Dating | None = None,
+        facts: Facts | None = None,
     ) -> None:
-        self._options = options
+        self.sources, self._options, self._facts = sources, options, facts
         self._helper_home = helper_home
         self._modules = Modules(sources)
         self.surveys = {path: self._modules.survey(path) for path in sources}
@@ -300,6 +305,29 @@ class Project:
             return HelperImport(home.stem, None)
         return HelperImport(home.stem, PurePath(os.path.relpath(home.parent, path.parent)).parts)
 
+    @property
+    def uses_keras(self) -> bool:
+        return self._habits.uses_keras
+
+    def libraries(self, paths: Iterable[PurePath]) -> set[str]:
+        """Return the top modules that these files import from outside the project."""
+        return {name for path in paths for name in self._modules.libraries(path)}
+
+    def evidence_of(self, paths: Collection[PurePath]) -> tuple[Versions, int | None]:
+        """Return the TensorFlows and the Python that these files can have run on together."""
+        clues = [clue for path in paths for clue in self.surveys[path].clues.values()]
+        dialects = {self.sources[path].python for path in paths} - {None}
+        return common_versions(clues), dialects.pop() if len(dialects) == 1 else None
+
+    def pins(self) -> list[str]:
+        """Return the limits under which the other libraries run an old project as it is."""
+        is_old = V2 not in self.versions or self.keras2_reason or 2 in self._dialects
+        rows = table("packages")["rewrite_pins"]
+        return sorted(rows[name] for name in rows.keys() & self.libraries(self.sources) if is_old)
+
+    def files_reached_from(self, starts: Iterable[PurePath]) -> set[PurePath]:
+        return reached_from(starts, self._imports)
+
     def files_that_run(self) -> set[PurePath]:
         """Return the entry points and all that they import; every file if there is none."""
         starts = entry_points(self.surveys, self._imports)
@@ -338,4 +366,9 @@ class Project:
             siblings=frozenset(() if has_scripts else self._siblings_of(path, python, versions)),
             extends_path=has_scripts and path.stem == "__init__" and may_be_implicit,
             helper_import=self._helper_import(path),
+            guesses_keras=not (self._dating or self._is_told or self._has_keras3_code)
+            and self._options.keras == "auto"
+            and not survey.declared_version,
+            libraries=self._facts.libraries if self._facts else None,
+            divisions=self._facts.divisions.get(str(path), ()) if self._facts else (),
         )

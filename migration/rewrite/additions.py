@@ -19,8 +19,8 @@ _BROKEN_IN_SLIM = re.compile(
     r"tf\.contrib\..*(batch_norm|nets|optimize_loss|learning|training|legacy_(fu|li|re)|metrics"
     r"|tfexample_decoder|(local|global)_variable|recompute_grad|utils)"
 )
-_NEEDS_MENDING = re.compile(r"(import|from) (tflearn|imgaug)\b")  # before it can be imported
-_MENDS = re.compile(r"\b_mend_(tflearn|imgaug)\b")
+_NEEDS_MENDING = re.compile(r"(import|from) tflearn\b")  # before it can be imported
+_MENDS = re.compile(r"\b_mend_tflearn\b")
 _BLANK = cst.EmptyLine(indent=False)
 
 

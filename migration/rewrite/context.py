@@ -260,6 +260,24 @@ class Context:
         quotients = (self.values.of(o) for o in operations if isinstance(o.operator, cst.Divide))
         return any((value.form, value.dtype) == ("tensor", "int") for value in quotients)
 
+    @cached_property
+    def observed_divisions(self) -> dict[cst.CSTNode, bool | None]:
+        """Tell of each `/` that a run reached whether it ever divided two integers."""
+        if not self.plan.divisions:
+            return {}
+        nodes = [*self.tree.all(cst.BinaryOperation), *self.tree.all(cst.AugAssign)]
+        divisors = {
+            node: self.tree.start(
+                node.right if isinstance(node, cst.BinaryOperation) else node.value
+            )
+            for node in nodes
+            if isinstance(node, cst.BinaryOperation | cst.AugAssign)
+            and isinstance(node.operator, cst.Divide | cst.DivideAssign)
+        }
+        ordered = sorted(divisors, key=lambda node: (divisors[node].line, divisors[node].column))
+        is_whole = len(ordered) == len(self.plan.divisions)
+        return dict(zip(ordered, self.plan.divisions, strict=True)) if is_whole else {}
+
     def may_edit_member(self, member: cst.Attribute, owners: tuple[str, ...], edit: str) -> bool:
         """Tell whether a member belongs to an object from one of these packages; report a doubt."""
         origin, name = self.receivers.origin(member.value), member.attr.value

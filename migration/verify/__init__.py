@@ -1,1 +1,1 @@
-"""``optzoo-migrate verify``: record a program and its port, and compare their first updates."""
+"""``optzoo-migrate verify``: record a program and its port, and compare the two runs."""

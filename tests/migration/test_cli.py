@@ -45,3 +45,11 @@ def test_a_folder_called_verify_is_still_ported(tmp_path, monkeypatch):
     Path("verify/a.py").write_text("import tensorflow as tf\ntf.neg(a)\n")
     assert run("verify", "--write") == 0
     assert "negative" in Path("verify/a.py").read_text()
+
+
+def test_a_guess_at_numbers_has_a_status_of_its_own_and_names_port(tmp_path, capsys):
+    path = write(tmp_path / "a.py", "import tensorflow as tf\ny = tf.nn.dropout(x, 0.9)\n")
+    assert run(path) == 3
+    assert "optzoo-migrate port" in capsys.readouterr().out
+    assert run(path, "--from", "1.15") == run(path, "--from", "2") == 0
+    assert "optzoo-migrate port" not in capsys.readouterr().out

@@ -10,7 +10,9 @@ from tf_optzoo_migration.rewrite.rule import CallRule, NodeRule
 from tf_optzoo_migration.rules import RULES
 
 ROOT = Path(__file__).parents[2] / "migration"
-LAYERS = "cli verify command pipeline rules rewrite planning analysis source catalog results"
+LAYERS = (
+    "cli porting verify command pipeline rules rewrite planning analysis source catalog results"
+)
 
 
 def test_imports_point_down():

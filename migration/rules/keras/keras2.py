@@ -137,11 +137,16 @@ def optimizer_by_name(context: Context, original: cst.Call, updated: cst.Call) -
 
 @on_call()
 def standalone_defaults(call: Call) -> None:
-    if not _keras2_name(call) or not call.reference.name.startswith("keras") or call.has_stars:
+    plan, name = call.context.plan, keras.plain_name(call.reference.name) or ""
+    is_guess = plan.guesses_keras and not call.context.survey.selects_keras
+    defaults = api.table("renames")["standalone_keras_defaults"].get(name.rpartition(".")[2], {})
+    if not defaults or call.has_stars or not (_keras2_name(call) or is_guess):
         return
-    defaults = api.table("renames")["standalone_keras_defaults"].get(
-        (call.target or "").rpartition(".")[2], {}
-    )
+    if name != call.reference.name:
+        # The layers of tf.keras had them through 1.x, and those of compat.v1 still do.
+        is_kept = api.COMPAT in (call.target or "") or ".layers." not in name
+        if is_kept or plan.versions == {V2} or (V2 in plan.versions and not is_guess):
+            return
     given = {argument.parameter for argument in call.arguments}
     given |= {"learning_rate"} if call.positional else set()
     given |= {"recurrent_activation"} if call.context.plan.is_past_keras_2_2 else set()
@@ -149,7 +154,7 @@ def standalone_defaults(call: Call) -> None:
     if not missing:
         return
     listed = ", ".join(f"{name}={value}" for name, value in missing.items())
-    if V2 in call.context.plan.versions:
+    if V2 in plan.versions or not _keras2_name(call):
         message = f"until 2.2 Keras had {listed} here; if the code is that old, pass --from 1.15"
         call.report("check", "keras-defaults", message)
         return

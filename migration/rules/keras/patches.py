@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
+from ...catalog.api import V2
 from ...rewrite.context import Context
 from ...rewrite.rule import on_node
 
@@ -119,6 +120,11 @@ _OF_STANDALONE_KERAS = (
         r"activity_regularizer *=(?! *None)|\bActivityRegularization\b",
         "summed an activity's penalty over the batch",
     ),
+    _Patch(
+        "_name_optimizers_as_keras_2_2",
+        r"""^(?!.*\.compile\(|.*\boptimizer=).*["'](?i:adadelta|adagrad|adamax|nadam)["']""",
+        "had other defaults for an optimizer of this name",
+    ),
     _Patch("_move_every_row", r"\bEmbedding\(", "let momentum move every row"),
     _Patch(
         "_trust_declared_shapes",
@@ -130,6 +136,7 @@ _OF_STANDALONE_KERAS = (
         r"\blambda \w+, *(?P<output>\w+) *: *(?P=output)\b *[,)}\]]|\breturn y_pred *$",
         "took an output that is one number",
     ),
+    _Patch("_restore_log_writing", r"\bself\._write_logs\(", "had this method"),
     _Patch("_show_validation_data", r"\bself\.validation_data\b(?! *=)", "gave callbacks this"),
     _Patch("_add_losses_as_they_are", r"(?<!\bself)\.add_loss\(", "took any tensor as a loss"),
     _Patch("_restore_metric_tensors", r"\.metrics_tensors\b", "took more metrics in this list"),
@@ -271,4 +278,23 @@ def huber_of_unknown_release(
             "pin that release in requirements.txt and port it again"
         )
         context.report(original, "check", "numbers-changed", message)
+    return updated
+
+
+@on_node(cst.SimpleString, cst.Attribute, trigger=r"(?i)adagrad|per_image_standardization")
+def early_tensorflow_2(
+    context: Context, original: cst.CSTNode, updated: cst.CSTNode
+) -> cst.CSTNode:
+    plan = context.plan
+    if plan.is_native and V2 in plan.versions and not context.survey.selects_keras:
+        match original:
+            case cst.SimpleString() if original.raw_value.lower() == "adagrad":
+                is_early, then = plan.is_before_tensorflow_2_2, '2.1, "adagrad" started from zero'
+            case cst.Attribute(attr=cst.Name("per_image_standardization")):
+                is_early = plan.keras_release == (2, 3)
+                then = "2.3, per_image_standardization turned integers back into integers"
+            case _:
+                return updated
+        if is_early:
+            context.report(original, "check", "numbers-changed", f"from TensorFlow 2.0 to {then}")
     return updated

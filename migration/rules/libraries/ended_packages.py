@@ -1,4 +1,4 @@
-"""Packages that were built on TensorFlow 1, standalone Keras or NumPy 1, and ended with them."""
+"""Packages that were built on TensorFlow 1 or standalone Keras, and ended with them."""
 
 import libcst as cst
 
@@ -10,7 +10,7 @@ from ...rewrite.rule import on_node
 _ENDED = api.table("renames")["ended_packages"]
 
 
-@on_node(cst.Import, cst.ImportFrom, trigger=rf"\b(tflearn|imgaug|{'|'.join(_ENDED)})\b")
+@on_node(cst.Import, cst.ImportFrom, trigger=rf"\b(tflearn|{'|'.join(_ENDED)})\b")
 def ended_package(
     context: Context, original: cst.Import | cst.ImportFrom, updated: cst.CSTNode
 ) -> cst.CSTNode:
@@ -25,9 +25,6 @@ def ended_package(
             )
             context.set_up("_mend_tflearn", original, "renamed", message)
             context.needs("tflearn", "tf_keras")
-        elif package == "imgaug":
-            message = "imgaug 0.4 needs names that NumPy 2 dropped, which are put back"
-            context.set_up("_mend_imgaug", original, "renamed", message)
         elif package in _ENDED:
             message = (
                 f"{package} was written for an old TensorFlow or Keras; "

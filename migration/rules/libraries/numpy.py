@@ -69,7 +69,8 @@ def ragged_rows(call: Call) -> None:
 def copy_if_needed(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
     copy = argument_of(updated, None, "copy")
     is_numpy = context.receivers.name_of(original.func) == "np.array"
-    if not (context.has_old_libraries and is_numpy and copy and code_of(copy) == "False"):
+    gets_numpy_2 = context.has_old_libraries and context.plan.libraries is None
+    if not (gets_numpy_2 and is_numpy and copy and code_of(copy) == "False"):
         return updated
     context.report(original, "changed", "arguments", "copy=False now fails if a copy is needed")
     return updated.deep_replace(copy, cst.Name("None"))

@@ -14,7 +14,6 @@ from ...rewrite.rule import attribute_named, method_named, on_call, on_node
 _PANDAS = r"\bpandas\b"
 # The second parameter of each was the axis, which must be named now.
 _AXIS_POSITIONS = {"drop": 1, "dropna": 0, "any": 0, "sort_values": 1, "sort_index": 0}
-_FILLS = {"ffill": "ffill", "pad": "ffill", "bfill": "bfill", "backfill": "bfill"}
 
 
 def _is_frame(context: Context, member: cst.BaseExpression, edit: str = "") -> bool:
@@ -40,29 +39,6 @@ def as_matrix(context: Context, original: cst.Call, updated: cst.Call) -> cst.CS
         chosen = cst.Subscript(member.value, [cst.SubscriptElement(cst.Index(columns))])
         updated = updated.with_changes(func=member.with_changes(value=chosen))
     return _renamed(updated, "to_numpy", with_keyword(cst.Arg(cst.Name("True")), "copy"))
-
-
-@on_node(cst.Call, when=method_named("applymap"), trigger=_PANDAS)
-def applymap(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    if code_of(original.func).endswith("style.applymap"):
-        return updated
-    if not _is_frame(context, original.func, "call .map()"):
-        return updated
-    context.report(original, "changed", "renamed", ".applymap() is now .map()")
-    return _renamed(updated, "map", *updated.args)
-
-
-@on_node(cst.Call, when=method_named("fillna"), trigger=_PANDAS)
-def fill_method(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
-    method = argument_of(updated, None, "method")
-    name = _FILLS.get(getattr(method, "evaluated_value", ""))
-    if not name or not _is_frame(context, original.func, f"call .{name}()"):
-        return updated
-    context.report(original, "changed", "renamed", f"fillna(method=) is now .{name}()")
-    others = [argument for argument in updated.args if argument.value is not method]
-    return _renamed(
-        updated, name, *(a.with_changes(comma=cst.MaybeSentinel.DEFAULT) for a in others)
-    )
 
 
 @on_node(cst.Call, when=method_named(*_AXIS_POSITIONS), trigger=_PANDAS)
@@ -105,39 +81,6 @@ def mixed_index(context: Context, original: cst.Attribute, updated: cst.Attribut
     return call_of(context.spell("inline.LabelsOrPositions"), updated.value)
 
 
-def _is_written_to(context: Context, use: cst.CSTNode) -> bool:
-    parents = context.tree.parents
-    outer = parents[use]
-    if isinstance(outer, cst.Arg):
-        return code_of(getattr(parents[outer], "func", outer)).endswith("random.shuffle")
-    is_item = False
-    while isinstance(outer, cst.Subscript) and outer.value is use:
-        use, outer, is_item = outer, parents[outer], True
-    if isinstance(outer, cst.AugAssign):
-        return outer.target is use
-    return is_item and isinstance(outer, cst.AssignTarget)
-
-
-@on_node(cst.Attribute, when=attribute_named("values"), trigger=_PANDAS)
-def read_only_values(
-    context: Context, original: cst.Attribute, updated: cst.Attribute
-) -> cst.CSTNode:
-    names = [name for name in context.tree.targets_of(original) if isinstance(name, cst.Name)]
-    uses = (
-        use
-        for use in context.tree.all(cst.Name)
-        if any(use.value == name.value and use is not name for name in names)
-        and context.tree.scope(use) is context.tree.scope(original)
-    )
-    if not context.has_old_libraries or not any(_is_written_to(context, use) for use in uses):
-        return updated
-    if not _is_frame(context, original, "copy it"):
-        return updated
-    message = "pandas 3 gives .values read-only; this copy's changes do not reach the frame"
-    context.report(original, "changed", "arguments", message)
-    return call_of(cst.Attribute(updated, cst.Name("copy")))
-
-
 @on_call("pandas.get_dummies")
 def dummies_as_numbers(call: Call) -> None:
     if call.context.has_old_libraries and not call.get("dtype") and not call.has_stars:
@@ -160,45 +103,6 @@ def reader_options(call: Call) -> None:
     if is_set("squeeze", "True"):
         call.drop("squeeze")
         call.wrapper = "inline.squeezed"
-
-
-def _changes_a_column(node: cst.Expr) -> bool:
-    match node.value:
-        case cst.Call(func=cst.Attribute(value=cst.Subscript(), attr=cst.Name(method)) as member):
-            is_in_place = code_of(argument_of(node.value, None, "inplace") or member) == "True"
-            return is_in_place and method in ("fillna", "replace", "clip", "interpolate")
-    return False
-
-
-@on_node(cst.Expr, when=_changes_a_column, trigger=r"inplace *= *True")
-def column_in_place(context: Context, original: cst.Expr, updated: cst.Expr) -> cst.CSTNode:
-    """Since pandas 3, a column that is taken from its frame is a copy."""
-    call = cst.ensure_type(updated.value, cst.Call)
-    column = getattr(call.func, "value", None)
-    if not context.has_old_libraries or not isinstance(column, cst.Subscript):
-        return updated
-    context.report(original, "changed", "arguments", "inplace=True would now change only a copy")
-    kept = [a for a in call.args if not a.keyword or a.keyword.value != "inplace"]
-    kept[-1:] = [last.with_changes(comma=cst.MaybeSentinel.DEFAULT) for last in kept[-1:]]
-    changed = call.with_changes(args=kept)
-    return cst.Assign([cst.AssignTarget(column)], changed, semicolon=updated.semicolon)
-
-
-def _is_chained(node: cst.Assign) -> bool:
-    match node.targets[0].target:
-        case cst.Subscript(value=cst.Subscript(slice=[column])):
-            return isinstance(getattr(column.slice, "value", None), cst.SimpleString)
-    return False
-
-
-@on_node(cst.Assign, when=_is_chained, trigger=_PANDAS)
-def chained_assignment(context: Context, original: cst.Assign, updated: cst.Assign) -> cst.CSTNode:
-    column = cst.ensure_type(original.targets[0].target, cst.Subscript).value
-    frame = cst.ensure_type(column, cst.Subscript).value
-    if context.has_old_libraries and api.is_within(context.receivers.root(frame) or "", "pandas"):
-        message = "since pandas 3 this changes only a copy; assign to .loc[rows, column]"
-        context.report(original, "check", "numbers-changed", message)
-    return updated
 
 
 @on_node(cst.Call, when=method_named("replace"), trigger=r"\.str\.replace\(")

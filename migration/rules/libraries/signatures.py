@@ -35,6 +35,8 @@ def lost_keyword(call: Call) -> None:
             call.report("changed", "arguments", f"{call.name} no longer takes {name} by name")
         elif name in api.table("renames")["ignored_library_keywords"]:
             call.arguments.remove(argument)
+        elif name in successors and call.context.plan.libraries and "sklearn" in call.name:
+            continue  # The release that the port gets still has it.
         elif name in successors:
             call.set(successors[name], argument.node.value, replacing=argument)
         else:

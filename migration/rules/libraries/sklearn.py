@@ -1,20 +1,11 @@
-"""scikit-learn's stricter arguments and renamed methods."""
+"""scikit-learn's renamed method."""
 
 import libcst as cst
 
 from ...analysis.tree import call_of
 from ...catalog import api
-from ...rewrite.calls import Call
 from ...rewrite.context import Context
-from ...rewrite.rule import method_named, on_call, on_node
-
-
-@on_call("sklearn.preprocessing.MinMaxScaler")
-def range_as_tuple(call: Call) -> None:
-    bounds = call.get("feature_range") or next(iter(call.positional), None)
-    if bounds and isinstance(listed := bounds.node.value, cst.List):
-        bounds.node = bounds.node.with_changes(value=cst.Tuple(listed.elements))
-        call.report("changed", "arguments", "feature_range must be a tuple")
+from ...rewrite.rule import method_named, on_node
 
 
 @on_node(cst.Call, when=method_named("get_feature_names"), trigger=r"\.get_feature_names\(")

@@ -25,6 +25,12 @@ def _floored(context: Context, original: Operation, updated: Operation) -> cst.C
     return updated.with_changes(operator=floor(**spacing))
 
 
+def _is_mixed_in(context: Context, node: Operation) -> bool:
+    """Tell whether a quotient is added to a value whose type is not known to be an integer."""
+    whole = context.tree.parents[node]
+    return isinstance(whole, cst.BinaryOperation) and not looks_like_integer(whole)
+
+
 def _is_truncated_anyway(context: Context, node: Operation) -> bool:
     call = context.tree.parents.get(context.tree.parents[node])
     return isinstance(call, cst.Call) and code_of(call.func) == "int"
@@ -39,16 +45,23 @@ def classic_division(context: Context, original: Operation, updated: Operation) 
     if value.dtype == "float" or value.form == "string":
         return updated
     is_integer = value.dtype == "int" and not value.is_from_callers
+    had_integers = context.observed_divisions.get(original)
+    if had_integers is False and not is_integer:
+        return updated
     is_size = value.form != "tensor" and is_used_as_integer(context.tree, original)
+    if is_size and not is_sure and not is_integer and _is_mixed_in(context, original):
+        message = "this is taken for a size, which Python 2 rounded down; or pass --python 3"
+        context.report(original, "check", "python2-division", message)
     if is_size or (is_sure and is_integer):
         return _floored(context, original, updated)
     if is_integer and context.plan.versions == {V0} and context.divides_integer_tensors:
         message = "0.x code that divides integer tensors is taken for Python 2; or pass --python 3"
         context.report(original, "check", "python2-division", message)
         return _floored(context, original, updated)
-    if _is_truncated_anyway(context, original) or any(map(looks_like_float, operands)):
+    is_fraction = _is_truncated_anyway(context, original) or any(map(looks_like_float, operands))
+    if is_fraction and not had_integers:
         return updated
-    are_integers = value.dtype == "int" or all(map(looks_like_integer, operands))
+    are_integers = had_integers or value.dtype == "int" or all(map(looks_like_integer, operands))
     handles_tensors = (
         value.form == "tensor" or context.tree.scope(original) in context.tensor_scopes
     )

@@ -26,7 +26,7 @@ def private_override(
 ) -> cst.CSTNode:
     owner = context.tree.parents.get(context.tree.parents[original])
     versions, name = context.plan.versions, original.name.value
-    is_old = versions not in ({V0}, {V2}) and not context.survey.imports_compat
+    is_old = versions not in ({V0}, {V2}) or context.survey.imports_compat
     if not isinstance(owner, cst.ClassDef) or not is_old:
         return updated
     origins = (context.receivers.origin(base.value) for base in owner.bases)
@@ -37,7 +37,7 @@ def private_override(
     added, parameters = _changed_methods(base)[name], updated.params
     if added is None:
         is_called = f"self.{name}(" in context.code
-        if not is_called:
+        if not is_called and not context.survey.imports_compat:
             message = f"{base} no longer calls {name} as it did; move this code to a public method"
             context.report(original, "check", "private-method", message)
         return updated

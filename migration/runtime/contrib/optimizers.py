@@ -88,3 +88,18 @@ class _MomentumWOptimizer(_DecoupledWeightDecay, tf.train.MomentumOptimizer):
 
     def __init__(self, weight_decay, *args, name="MomentumW", **kwargs):
         super().__init__(weight_decay, *args, name=name, **kwargs)
+
+
+class _ClippingOptimizer(tf.train.Optimizer):
+    """Clip an optimizer's gradients by their global norm, as clip_gradients_by_norm did."""
+
+    def __init__(self, optimizer, clip_norm):
+        super().__init__(False, "ClipByNorm" + optimizer.get_name())
+        self._inner, self._clip_norm = optimizer, clip_norm
+        for name in ("compute_gradients", "get_slot", "get_slot_names", "variables"):
+            setattr(self, name, getattr(optimizer, name))
+
+    def apply_gradients(self, grads_and_vars, global_step=None, name=None):
+        gradients, variables = zip(*grads_and_vars, strict=True)
+        clipped = tf.clip_by_global_norm(gradients, self._clip_norm)[0]
+        return self._inner.apply_gradients(zip(clipped, variables, strict=True), global_step, name)

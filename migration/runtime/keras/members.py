@@ -248,3 +248,18 @@ def _pop_layer(model, index=-1):
 def _unchanged(function):
     """Stand in for a decorator that only translated the arguments of Keras 1."""
     return function
+
+
+def _restore_log_writing():
+    """Give the TensorBoard callback its _write_logs back, for a subclass with its own writer."""
+    from tensorflow.core.framework.summary_pb2 import Summary
+    from tf_keras import callbacks
+    from tf_keras.src import callbacks_v1
+
+    def write_logs(self, logs, index):
+        for name in logs.keys() - {"batch", "size"}:
+            value = Summary.Value(tag=name, simple_value=float(logs[name]))
+            self.writer.add_summary(Summary(value=[value]), index)
+        self.writer.flush()
+
+    callbacks.TensorBoard._write_logs = callbacks_v1.TensorBoard._write_logs = write_logs

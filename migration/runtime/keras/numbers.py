@@ -199,3 +199,18 @@ def _use_smaller_epsilon():
 
     for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Nadam", "RMSprop"):
         _patch(getattr(legacy, name), "__init__")(start)
+
+
+def _name_optimizers_as_keras_2_2():
+    """Give an optimizer that is named by a string the defaults of standalone Keras."""
+    from tf_keras.src import optimizers
+
+    defaults = {"adadelta": 1.0, "adagrad": 0.01, "adamax": 0.002, "nadam": 0.002}
+
+    @_patch(optimizers, "deserialize")
+    def deserialize(plain, config, *args, **kwargs):
+        name = config["class_name"].lower()
+        if name in defaults and not config["config"]:
+            start = {"initial_accumulator_value": 0.0} if name == "adagrad" else {}
+            config = config | {"config": {"learning_rate": defaults[name], **start}}
+        return plain(config, *args, **kwargs)

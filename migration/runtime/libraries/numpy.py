@@ -28,10 +28,3 @@ def _asfarray(a, dtype=float):
     import numpy as np
 
     return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float)
-
-
-def _in1d(ar1, ar2, assume_unique=False, invert=False):
-    """Tell of each item of one array whether it is in another, as np.in1d did."""
-    import numpy as np
-
-    return np.isin(ar1, ar2, assume_unique, invert).ravel()

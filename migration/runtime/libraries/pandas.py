@@ -53,10 +53,3 @@ class _LabelsOrPositions:
 
     def __setitem__(self, key, value):
         self._frame.iloc[self._positions(key)] = value
-
-
-def _value_counts(values, sort=True, ascending=False, **options):
-    """Count each value of any sequence, as pandas.value_counts did."""
-    import pandas as pd
-
-    return pd.Series(values).value_counts(sort=sort, ascending=ascending, **options)

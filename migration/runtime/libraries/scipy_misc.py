@@ -72,18 +72,6 @@ def _imresize(arr, size, interp="bilinear", mode=None):
     return np.array(image.resize((int(size[1]), int(size[0])), _resampling(interp)))
 
 
-def _as_bytes(image):
-    """Round an image of floats to bytes, as imageio did before it wrote one."""
-    import numpy as np
-
-    image = np.asarray(image)
-    if image.dtype.kind == "f":
-        low, high = (0, 1) if image.min() >= 0 and image.max() <= 1 else (image.min(), image.max())
-        scaled = (image.astype(float) - low) / (high - low) * 255 if high > low else image
-        image = (scaled + 0.499999999).astype(np.uint8)
-    return image[..., 0] if image.ndim == 3 and image.shape[2] == 1 else image
-
-
 def _compare_ssim(X, Y, win_size=None, data_range=None, multichannel=False, **options):
     """Return two images' structural similarity, as skimage.measure.compare_ssim did."""
     from skimage.metrics import structural_similarity

@@ -8,24 +8,24 @@ import threading
 
 import numpy as np
 
+from .entries import (
+    dense,
+    entry,
+    flattened,
+    is_statistic,
+    last_name,
+    paired,
+    paired_inputs,
+    sample,
+    sketch,
+)
 from .patching import loaded, wrap
-from .recordings import dense, entry, is_close, is_statistic, last_name, paired, paired_inputs
+from .queues import Queues
 
 MAX_STEPS = 5000  # tensors of one forward pass
-MAX_BATCHES = 64  # replayed tensors between two updates
 STEP_SAMPLE = 503  # values of each
 # Their values are the weights themselves, which an update may overwrite before they are read.
 NOT_A_STEP = re.compile("Var|ReadVariable|Identity|Const|Placeholder|Ref|Switch|Enter")
-# The threads that fill a queue race, and the others draw in ways that a table cannot stand for.
-REPLAYED = re.compile("^QueueDequeue|CandidateSampler|^Random(Gamma|Poisson)|DistortedBoundingBox")
-
-
-def flattened(nested):
-    if isinstance(nested, dict):
-        nested = list(nested.values())
-    if isinstance(nested, (list, tuple)):
-        return [leaf for part in nested for leaf in flattened(part)]
-    return [nested]
 
 
 def operations_of(graph, items):
@@ -52,10 +52,11 @@ class GraphWatcher(object):
     def __init__(self, tf, recording, lines):
         self.tf, self.recording = tf, recording
         self.derivations = []  # each call of tf.gradients: its losses, and gradients by name
-        self.plans, self.drawn, self.session = {}, {}, None
-        self.batches, self.thread = [], threading.current_thread()  # since the last update
+        self.plans, self.dequeues, self.session = {}, {}, None
+        self.held, self.thread = {}, threading.current_thread()
         sessions = loaded("client.session").BaseSession
         self.plain_run = sessions.run
+        self.queues = Queues(recording, self.plain_run)
         wrap(sessions, "run", lambda plain, *args, **kwargs: self.run(*args, **kwargs))
         wrap(sessions, "_make_callable_from_options", self.callable_for_keras)
         wrap(sessions, "close", self.close)
@@ -112,7 +113,7 @@ class GraphWatcher(object):
         return call
 
     def plan(self, graph, fetches, feeds):
-        """Return an update's losses, gradients and steps, or nothing; and what the run draws."""
+        """Return an update's losses, gradients and steps, or nothing; and the run's dequeues."""
         ends = operations_of(graph, fetches) if self.derivations else []
         key = frozenset(ends), frozenset(operations_of(graph, feeds) if ends else ())
         if key not in self.plans:
@@ -134,14 +135,13 @@ class GraphWatcher(object):
                 gradients += found
             self.plans[key] = gradients and (losses, gradients, self.steps(graph, losses, fed))
             needed |= needed_for([loss.op for loss in losses], fed)
-            self.drawn[key] = [
-                tensor
+            self.dequeues[key] = [
+                operation
                 for operation in sorted(needed - fed, key=lambda operation: operation._id)
-                if REPLAYED.search(operation.type) and graph.is_fetchable(operation)
-                for tensor in operation.outputs
-                if tensor.dtype != self.tf.string and graph.is_feedable(tensor)
+                if operation.type.startswith("QueueDequeue") and graph.is_fetchable(operation)
+                if all(map(graph.is_feedable, operation.outputs))
             ]
-        return self.plans[key], self.drawn[key]
+        return self.plans[key], self.dequeues[key]
 
     def steps(self, graph, losses, fed):
         """Return the forward pass's tensors in order, each with whether its line hands it on."""
@@ -179,27 +179,30 @@ class GraphWatcher(object):
             parts = (variables[:half], variables[half:]) if half else ()
             return [pair for part in parts for pair in self.read(session, part)]
 
-    def replay(self, session):
-        """Start from the original's weights, so that rounding errors do not pile up."""
-        recording, own = self.recording, self.weights(session)
-        number = len(recording.updates)
-        variables = dict((v.op.name, v) for v in session.graph.get_collection("variables"))
+    def assign(self, session, pairs):
+        """Give variables values without adding to the graph, which may be final."""
         assigns, feeds = [], {}
-        for old, new in paired(recording.originals(), own)[0]:
-            if new["trained"]:
-                if not number and not is_close(old["value"], new["value"]):
-                    recording.replaced.append(new["name"])
-                # After init_from_checkpoint, the initializer is the assignment's result.
-                assign = variables[new["name"]].initializer
-                assign = getattr(assign, "op", assign)
-                if assign.inputs[1].name in feeds:  # Two variables start from one tensor.
-                    self.plain_run(session, assign, {assign.inputs[1]: old["value"]})
-                else:
-                    assigns.append(assign)
-                    feeds[assign.inputs[1].name] = old["value"]
-                new["value"] = old["value"]
+        for variable, value in pairs:
+            # After init_from_checkpoint, the initializer is the assignment's result.
+            assign = getattr(variable.initializer, "op", variable.initializer)
+            if assign.inputs[1].name in feeds:  # Two variables start from one tensor.
+                self.plain_run(session, assign, {assign.inputs[1]: value})
+            else:
+                assigns.append(assign)
+                feeds[assign.inputs[1].name] = value
         if assigns:
             self.plain_run(session, assigns, feeds)
+
+    def replay(self, session):
+        """Start from the original's weights, so that rounding errors do not pile up."""
+        own = self.weights(session)
+        for each in own if not self.recording.updates else ():
+            each["own"] = each["trained"] and sketch(each["value"])
+        variables = dict((v.op.name, v) for v in session.graph.get_collection("variables"))
+        pairs = [pair for pair in paired(self.recording.originals(), own)[0] if pair[1]["trained"]]
+        self.assign(session, [(variables[new["name"]], old["value"]) for old, new in pairs])
+        for old, new in pairs:
+            new["value"] = old["value"]
         return own
 
     def without_races(self, session, feed_dict):
@@ -239,58 +242,60 @@ class GraphWatcher(object):
                 feeds[new["name"]] = new["value"] = old["value"]
         return own
 
-    def run_on_batches(self, session, fetches, drawn, feed_dict, *args, **kwargs):
-        """Run with the original's values in the place of the drawn tensors, and record them."""
-        feeds = dict(feed_dict or {})
-        for tensor, old in zip(drawn, self.recording.originals("batches")[len(self.batches) :]):
-            if tensor.get_shape().is_compatible_with(old["value"].shape):
-                feeds[tensor] = old["value"]
-        result, values = self.plain_run(session, [fetches, drawn], feeds, *args, **kwargs)
-        self.batches += [
-            entry(tensor.name, value, place(tensor.op), is_queued="Queue" in tensor.op.type)
-            for tensor, value in zip(drawn, values)
-        ]
-        return result
-
     def run(self, session, fetches, feed_dict=None, *args, **kwargs):
-        recording = self.recording
-        plan, drawn = self.plan(session.graph, flattened(fetches), flattened(list(feed_dict or ())))
+        recording, feeds = self.recording, flattened(list(feed_dict or ()))
+        plan, dequeues = self.plan(session.graph, flattened(fetches), feeds)
         if not plan or recording.is_forked():
             # What this run takes from a queue may be fed to the next update.
-            if (
-                drawn
-                and threading.current_thread() is self.thread
-                and len(self.batches) < MAX_BATCHES
-            ):
-                return self.run_on_batches(session, fetches, drawn, feed_dict, *args, **kwargs)
+            if threading.current_thread() is self.thread:
+                feed_dict = self.queues.fed(session, dequeues, feed_dict)
             return self.plain_run(session, fetches, feed_dict, *args, **kwargs)
-        losses, gradients, steps = plan
+
+        def run_with(wanted, feeds):
+            return self.plain_run(session, [fetches, wanted], feeds, *args, **kwargs)
+
         with recording.lock:
-            recording.end_update()
-            recording.stop_if_full()
-            update = {"before": recording.spilled(self.replay(session))}
-            wanted = [fetches, losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
-            feed_dict = self.without_races(session, feed_dict)
-            update["inputs"] = self.inputs(session, losses, feed_dict)
-            result, at_losses, at_gradients, at_steps = self.run_on_batches(
-                session, wanted, drawn, feed_dict, *args, **kwargs
-            )
-            update["batches"], self.batches = self.batches, []
-            update["losses"] = [entry(y.name, v, place(y.op)) for y, v in zip(losses, at_losses)]
-            update["gradients"] = [
-                entry(v.op.name, dense(value, v.get_shape().as_list()), place(v.op))
-                for (v, _), value in zip(gradients, at_gradients)
-            ]
-            update["steps"] = [
-                entry(tensor.name, sample(value), place(tensor.op), is_result=is_result)
-                for (tensor, is_result), value in zip(steps, at_steps)
-            ]
-            recording.spilled(update["gradients"])
-            del at_gradients, at_steps
-            recording.updates.append(update)
-            recording.read_weights, self.session = lambda: self.weights(session), session
-            recording.end_update()
-            update["at_once"] = [dict(e) for e in update["after"] if is_statistic(e["name"])]
+            feed_dict = self.queues.fed(session, dequeues, feed_dict)
+            update = self.first_update if recording.begin_update() else self.later_update
+            return update(session, plan, feed_dict, run_with)
+
+    def first_update(self, session, plan, feed_dict, run_with):
+        recording, (losses, gradients, steps) = self.recording, plan
+        update = {"before": recording.spilled(self.replay(session))}
+        wanted = [losses, [pair[1] for pair in gradients], [pair[0] for pair in steps]]
+        feed_dict = self.without_races(session, feed_dict)
+        update["inputs"] = self.inputs(session, losses, feed_dict)
+        result, (at_losses, at_gradients, at_steps) = run_with(wanted, feed_dict)
+        update["losses"] = [entry(y.name, v, place(y.op)) for y, v in zip(losses, at_losses)]
+        update["gradients"] = [
+            entry(v.op.name, dense(value, v.get_shape().as_list()), place(v.op))
+            for (v, _), value in zip(gradients, at_gradients)
+        ]
+        update["steps"] = [
+            entry(tensor.name, sample(value, STEP_SAMPLE), place(tensor.op), is_result=is_result)
+            for (tensor, is_result), value in zip(steps, at_steps)
+        ]
+        recording.spilled(update["gradients"])
+        del at_gradients, at_steps
+        recording.updates.append(update)
+        recording.read_weights, self.session = lambda: self.weights(session), session
+        recording.end_update()
+        update["at_once"] = [dict(e) for e in update["after"] if is_statistic(e["name"])]
+        return result
+
+    def later_update(self, session, plan, feed_dict, run_with):
+        """Measure the step and take it back."""
+        if not self.recording.later:
+            self.replay(session)
+        by_name = dict((variable.op.name, variable) for variable, _ in plan[1])
+        variables = [by_name[name] for name in sorted(by_name)]
+        for v, value in self.read(session, [v for v in variables if v.op not in self.held]):
+            self.held[v.op] = np.array(value)
+        result, losses = run_with(plan[0], self.without_races(session, feed_dict))
+        self.recording.add_later_update(losses)
+        moved = self.read(session, variables)
+        self.recording.add_steps((self.held[v.op], value) for v, value in moved)
+        self.assign(session, [(v, self.held[v.op]) for v, _ in moved])
         return result
 
     def close(self, plain, session):
@@ -302,7 +307,3 @@ class GraphWatcher(object):
 
 def place(operation):
     return getattr(operation, "recorded_place", "")
-
-
-def sample(value):
-    return np.ravel(value)[:: 1 + np.size(value) // STEP_SAMPLE]

@@ -1,5 +1,6 @@
 """Reach into Python and TensorFlow, whichever releases they are."""
 
+import inspect
 import sys
 
 PYTHON = list(sys.version_info[:2])
@@ -13,7 +14,17 @@ def loaded(name):
 
 def wrap(owner, name, around):
     """Replace a function, if there is one, by `around(function, ...)`."""
-    plain = getattr(owner, name, None)
+    plain = None if owner is None else getattr(owner, name, None)
     if plain is not None:
-        setattr(owner, name, lambda *args, **kwargs: around(plain, *args, **kwargs))
+
+        def wrapper(*args, **kwargs):
+            return around(plain, *args, **kwargs)
+
+        if inspect.isfunction(plain) and PYTHON > [3]:  # Keras chooses arguments by it.
+            wrapper.__signature__ = inspect.signature(plain)
+        setattr(owner, name, wrapper)
     return plain is not None
+
+
+def as_text(text):
+    return text.decode("utf-8", "replace") if isinstance(text, bytes) else text

@@ -5,6 +5,7 @@
 import glob
 import os
 import random
+import re
 import sys
 import time
 
@@ -12,8 +13,29 @@ import numpy as np
 
 from .patching import LIBRARIES, loaded, wrap
 
+TABLE = 10007  # values; a prime, so that a matrix's rows do not repeat
+# Some releases also shuffle as they validate, so `fit` is judged by its argument.
+FIT = re.compile(r"keras.*\.(engine|trainers|models|data_utils)")
+# No table can stand for these, but their kernels draw alike from one seed in every release.
+SEEDED = {
+    "ops.gen_candidate_sampling_ops": [
+        kind + "_candidate_sampler"
+        for kind in ("uniform", "log_uniform", "learned_unigram", "fixed_unigram")
+    ],
+    "ops.gen_random_ops": ["random_gamma", "random_poisson", "random_poisson_v2"],
+    "ops.gen_image_ops": ["sample_distorted_bounding_box", "sample_distorted_bounding_box_v2"],
+}
 
-def fix_python_randomness():
+
+def note_shuffle(lines, size):
+    """Libraries shuffle by other means in each release, so theirs count as one."""
+    frame = lines.caller(through_tensorflow=True)
+    place = lines.of(frame)
+    if place or not FIT.search(frame.f_globals.get("__name__", "")):
+        lines.note("shuffle", place, lambda: size if place and isinstance(size, int) else None)
+
+
+def fix_python_randomness(lines):
     """Give the program the same draws in every Python, however many its libraries take."""
 
     def apart(spare):
@@ -38,14 +60,22 @@ def fix_python_randomness():
     def some(self, items, k):
         return sorted(items, key=lambda _: self.random())[:k]
 
+    def shuffle(items, *_):
+        note_shuffle(lines, len(items))
+
+    def permutation(items):
+        items = np.array(items) if np.ndim(items) else np.arange(items)
+        shuffle(items)
+        return items
+
     # Python's own take other draws in each release.
-    methods = dict(choice=choice, randrange=randrange, sample=some, shuffle=lambda *_: None)
+    methods = dict(choice=choice, randrange=randrange, sample=some)
+    methods["shuffle"] = lambda self, x, *_: shuffle(x)
     methods["randint"] = lambda self, a, b: randrange(self, a, b + 1)
     for name, method in methods.items():
         setattr(random.Random, name, method)
         setattr(random, name, method.__get__(random._inst))
-    np.random.shuffle = lambda *_: None
-    np.random.permutation = lambda x: np.array(x) if np.ndim(x) else np.arange(x)
+    np.random.shuffle, np.random.permutation = shuffle, permutation
     wrap(random, "randint", apart(random.Random(0).randint))
     for name in ("randint", "normal", "uniform"):
         wrap(np.random, name, apart(getattr(np.random.RandomState(0), name)))
@@ -69,9 +99,16 @@ def fix_python_randomness():
         wrap(sys.modules.get("numpy.random." + name), "randbits", lambda plain, count: 0)
 
 
+def wrap_operation(module, name, around):
+    for spelling in (name, "_" + name):
+        wrap(loaded(module), spelling, around)
+
+
 def fix_tensorflow_randomness(tf):
-    """Make each random number a function of its position, and turn shuffling off."""
-    uniform = np.random.RandomState(0).uniform(0.001, 0.999, 100003)
+    """Make each random number a function of its position and of its distribution."""
+    source = np.random.RandomState(0)
+    uniform, normal = source.uniform(0.001, 0.999, TABLE), source.normal(size=3 * TABLE)
+    normal, truncated = normal[:TABLE], normal[TABLE:][abs(normal[TABLE:]) < 2][:TABLE]
 
     def noise(table, shape, dtype):
         sizes = tf.cast(shape, tf.int32)
@@ -92,30 +129,54 @@ def fix_tensorflow_randomness(tf):
         spread = noise(uniform, shape, tf.float64) * tf.cast(maxval - minval, tf.float64)
         return minval + tf.cast(spread, minval.dtype)
 
-    def likeliest(plain, logits, num_samples, *args, **kwargs):
-        best = tf.tile(tf.expand_dims(tf.argmax(logits, 1), 1), [1, num_samples])
-        return tf.cast(best, kwargs.get("output_dtype") or tf.int64)
+    def categories(plain, logits, num_samples, *args, **kwargs):
+        shape = [tf.shape(logits)[0], num_samples, tf.shape(logits)[1]]
+        gumbel = noise(-np.log(-np.log(uniform)), shape, logits.dtype)
+        drawn = tf.argmax(tf.expand_dims(logits, 1) + gumbel, 2)
+        return tf.cast(drawn, kwargs.get("output_dtype") or tf.int64)
 
-    def unshuffled(plain, value, *args, **kwargs):
-        return tf.convert_to_tensor(value)
+    def seeded(plain, *args, **kwargs):
+        return plain(*args, **dict(kwargs, seed=1, seed2=1))
 
-    bell = floats(3 * uniform - 1.5)
-    draws = dict(random_uniform=floats(uniform), truncated_normal=bell, random_normal=bell)
+    draws = dict(random_uniform=uniform, truncated_normal=truncated, random_normal=normal)
+    draws = dict((name, floats(table)) for name, table in draws.items())
     for name, around in draws.items():
         for spelling in ("stateless_%s_v2" % name, "stateless_" + name):
             wrap(loaded("ops.gen_stateless_random_ops_v2"), spelling, around)
             wrap(loaded("ops.gen_stateless_random_ops"), spelling, around)
-    draws.update(random_standard_normal=bell, random_uniform_int=integers, multinomial=likeliest)
-    draws["random_shuffle"] = unshuffled
-    wrap(loaded("ops.gen_stateless_random_ops_v2"), "stateless_shuffle", unshuffled)
-    for name, around in draws.items():
-        for spelling in (name, "_" + name):
-            wrap(loaded("ops.gen_random_ops"), spelling, around)
-    for name in ("Dataset", "DatasetV1", "DatasetV2"):
-        datasets = getattr(loaded("data.ops.dataset_ops"), name, None)
-        wrap(datasets, "shuffle", lambda plain, dataset, *args, **kwargs: dataset)
+    draws.update(random_standard_normal=floats(normal), random_uniform_int=integers)
+    for name, around in dict(draws, multinomial=categories).items():
+        wrap_operation("ops.gen_random_ops", name, around)
+    for module, names in SEEDED.items():
+        for name in names:
+            wrap_operation(module, name, seeded)
 
-    def in_order(plain, dataset, buffer_size, *args, **kwargs):
+
+def stop_tensorflow_shuffling(tf, lines):
+    def unshuffled(plain, value, *args, **kwargs):
+        note_shuffle(lines, None)
+        return tf.convert_to_tensor(value)
+
+    def same_dataset(plain, dataset, buffer_size, *args, **kwargs):
+        note_shuffle(lines, buffer_size)
+        return dataset
+
+    def only_repeated(plain, dataset, buffer_size, *args, **kwargs):
+        note_shuffle(lines, None)
         return plain(dataset, 1, *args, **kwargs)
 
-    wrap(loaded("ops.gen_dataset_ops"), "shuffle_and_repeat_dataset", in_order)
+    def first_in_first_out(plain, **kwargs):
+        note_shuffle(lines, kwargs["min_after_dequeue"])
+        queues = vars(loaded("ops.gen_data_flow_ops"))
+        names = ("fifo_queue_v2", "_fifo_queue_v2", "_fifo_queue")
+        for name in ("min_after_dequeue", "seed", "seed2"):
+            del kwargs[name]
+        return next(queues[name] for name in names if name in queues)(**kwargs)
+
+    wrap_operation("ops.gen_random_ops", "random_shuffle", unshuffled)
+    wrap_operation("ops.gen_stateless_random_ops_v2", "stateless_shuffle", unshuffled)
+    wrap_operation("ops.gen_dataset_ops", "shuffle_and_repeat_dataset", only_repeated)
+    for name in ("random_shuffle_queue", "random_shuffle_queue_v2"):
+        wrap_operation("ops.gen_data_flow_ops", name, first_in_first_out)
+    for name in ("Dataset", "DatasetV1", "DatasetV2"):
+        wrap(getattr(loaded("data.ops.dataset_ops"), name, None), "shuffle", same_dataset)

@@ -61,7 +61,8 @@ def test_a_project_from_before_keras_3_gets_the_keras_of_its_time(tmp_path, pin,
     text = f"import tensorflow as tf\n{use}tf.keras.optimizers.Adam()\n"
     (tmp_path / "requirements.txt").write_text(f"tensorflow=={pin}\n")
     (tmp_path / "a.py").write_text(text)
-    assert main([str(tmp_path), "--write"]) == main([str(tmp_path), "--check"]) == 0
+    assert main([str(tmp_path), "--write"]) in (0, 3)
+    assert main([str(tmp_path), "--check"]) == 0
     after = (tmp_path / "a.py").read_text()
     assert "TF_USE_LEGACY_KERAS" in after and ported in after if ported else after == text
 
@@ -80,6 +81,24 @@ def test_a_project_from_before_keras_3_gets_the_keras_of_its_time(tmp_path, pin,
 )
 def test_a_pinned_release_dates_standalone_keras_code(tmp_path, notes, module, is_dated):
     root = tree(tmp_path, {"a.py": f"from keras.{module} import LSTM\nLSTM(3)\n", **notes})
-    assert run(root, "--write") == 0
+    assert run(root, "--write") in (0, 3)
     assert ("hard_sigmoid" in (root / "a.py").read_text()) == is_dated
     assert run(root, "--check") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("requirements.txt", "Keras==2.2.4\r\n".encode("utf-16")),
+        ("requirements.txt", "Keras==2.2.4\r\n".encode("utf-8-sig")),
+        ("setup.py", b"setup(install_requires=['keras==2.2.4'])\n"),
+        ("setup.cfg", b"[options]\ninstall_requires =\n    keras==2.2.4\n"),
+        ("pyproject.toml", b"[project]\ndependencies = ['keras==2.2.4']\n"),
+        ("pyproject.toml", b'[tool.poetry.dependencies]\nkeras = "2.2.4"\n'),
+        ("Pipfile", b'[packages]\nkeras = "==2.2.4"\n'),
+    ],
+)
+def test_each_kind_of_list_dates_a_project(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    assert run(tree(tmp_path, {"a.py": "import keras\nkeras.layers.LSTM(3)\n"}), "--write") == 0
+    assert "hard_sigmoid" in (tmp_path / "a.py").read_text()

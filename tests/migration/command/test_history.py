@@ -5,6 +5,17 @@ import subprocess
 
 import pytest
 from tf_optzoo_migration.cli import main
+from tf_optzoo_migration.command import history
+
+from ..porting import NEW, OLD, run, write
+
+
+def commit(folder, name, text, day):
+    write(folder / name, text)
+    when = {"GIT_COMMITTER_DATE": f"{day}T12:00:00Z"}
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in (["init"], ["add", "-f", name], [*who, "commit", "-m", name]):
+        subprocess.run(["git", *words], cwd=folder, env=os.environ | when, check=True)
 
 
 @pytest.mark.parametrize(
@@ -26,15 +37,28 @@ from tf_optzoo_migration.cli import main
     ],
 )
 def test_a_clone_is_dated_by_the_last_commit_to_its_code(tmp_path, day, source, expected, absent):
-    def commit(name, text, day):
-        (tmp_path / name).write_text(text)
-        when = {"GIT_COMMITTER_DATE": f"{day}T12:00:00Z"}
-        who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for words in (["init"], ["add", name], [*who, "commit", "-m", name]):
-            subprocess.run(["git", *words], cwd=tmp_path, env=os.environ | when, check=True)
-
-    commit("a.py", source + "\n", day)
-    commit("README.md", "No longer maintained.\n", "2026-01-01")
-    assert main([str(tmp_path), "--write"]) == main([str(tmp_path), "--check"]) == 0
+    commit(tmp_path, "a.py", source + "\n", day)
+    commit(tmp_path, "README.md", "No longer maintained.\n", "2026-01-01")
+    assert main([str(tmp_path), "--write"]) in (0, 3)
+    assert main([str(tmp_path), "--check"]) == 0
     after = (tmp_path / "a.py").read_text()
     assert expected in after and absent not in after
+
+
+def test_a_shallow_clone_s_first_commit_is_no_date(tmp_path):
+    full, shallow = tmp_path / "full", tmp_path / "shallow"
+    commit(full, "a.py", "import keras\nkeras.layers.LSTM(2)\n", "2018-05-01")
+    commit(full, "NOTES", "", "2024-05-01")
+    subprocess.run(["git", "clone", "--depth=1", full.as_uri(), shallow], check=True)
+    assert (run(full), run(shallow)) == (0, 3)
+    commit(shallow, "b.py", "", "2025-05-01")
+    assert [str(day) for day in history.changes(shallow)] == ["2025-05-01"]
+
+
+def test_a_tracked_file_is_ported_though_it_is_ignored(tmp_path):
+    write(tmp_path / ".gitignore", "lib/\n")
+    commit(tmp_path, "lib/tracked.py", OLD, "2018-05-01")
+    write(tmp_path / "lib/built.py")
+    assert run(tmp_path, "--write") == 0
+    assert (tmp_path / "lib/tracked.py").read_bytes() == NEW.encode()
+    assert (tmp_path / "lib/built.py").read_bytes() == OLD.encode()

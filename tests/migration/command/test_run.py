@@ -1,8 +1,16 @@
 """A tree is ported as one project, in place or to a copy."""
 
+import errno
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
 from tf_optzoo_migration.analysis.survey import PORTED_MARK
 
-from ..porting import NEW, OLD, run, write
+from ..porting import IMPORT, NEW, OLD, run, write
 
 
 def test_bad_files_are_named_and_kept_and_the_rest_is_done(tmp_path, capsys):
@@ -52,3 +60,34 @@ def test_output_keeps_each_file_that_was_in_its_way(tmp_path, capsys):
         assert f"a.py.~{number}~: holds" in capsys.readouterr().out
     kept = [path.read_bytes() for path in sorted(ported.parent.iterdir())]
     assert kept == [NEW.encode(), b"# edit 1\n", b"# edit 2\n"]
+
+
+def test_a_full_disk_leaves_every_file_as_it_was(tmp_path, monkeypatch, capsys):
+    paths, room = [write(tmp_path / name) for name in ("a.py", "b.py")], [1]
+
+    def sync(_):
+        if not room:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        room.pop()
+
+    monkeypatch.setattr(os, "fsync", sync)
+    assert run(tmp_path, "--write") == 2
+    assert "a.py: error: not written, since" in capsys.readouterr().err
+    assert sorted(tmp_path.iterdir()) == paths
+    assert {path.read_bytes() for path in paths} == {OLD.encode()}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="it reads /proc")
+def test_no_worker_outlives_a_run_that_is_ended(tmp_path):
+    for index in range(100):
+        write(tmp_path / f"m{index}.py", IMPORT + "y = tf.mul(a, b)\n" * 100)
+    workers = []
+    with subprocess.Popen([sys.executable, "-m", "tf_optzoo_migration", tmp_path]) as process:
+        while process.poll() is None and len(workers) < 2:
+            lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+            workers = [word for path in lists for word in path.read_text().split()]
+            time.sleep(0.02)
+        process.terminate()
+    assert process.returncode == 143
+    assert not [worker for worker in workers if Path("/proc", worker).exists()]

@@ -42,7 +42,7 @@ def test_a_later_run_adds_to_the_module_and_keeps_its_edits(tmp_path):
     root = tree(tmp_path / "p", {"a.py": USES_HELPER, "b.py": ""})
     assert run(root, "--write") == 0
     module = root / "p_tf_compat.py"
-    edited = module.read_text() + "EDIT = 1\n"
+    edited = "# Copyright 2027\n" + module.read_text() + "EDIT = 1\n"
     module.write_text(edited)
     tree(root, {"b.py": USES_HELPER + "import numpy as np\nprint(np.asscalar(np.ones(1)))\n"})
     assert run(root, "--write") == 0
@@ -76,3 +76,11 @@ def test_no_file_imports_a_helper_that_could_not_be_written(tmp_path, capsys):
     assert run(tree(root, {"b.py": old}), "--write") == 2
     assert (root / "b.py").read_text() == old
     assert "since it needs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("listed", "other"), [("packages=['lib']", "shows"), ("", "demo")])
+def test_a_larger_package_that_is_not_installed_does_not_get_the_module(tmp_path, listed, other):
+    files = {"setup.py": f"setup({listed})", "lib/__init__.py": USES_HELPER}
+    files |= {f"{other}/{name}.py": "" for name in ("__init__", "a", "b")}
+    assert run(tree(tmp_path, files), "--write") == 0
+    assert holders(tmp_path) == ["lib/lib_tf_compat.py"]

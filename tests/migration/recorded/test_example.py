@@ -11,7 +11,9 @@ EXAMPLE = ROOT / "examples" / "porting"
 
 
 def test_the_example_is_the_tools_output_and_gives_the_old_numbers(tmp_path):
-    assert main([str(EXAMPLE / "legacy"), "--from", "0.12", "--output", str(tmp_path)]) == 0
+    assert (
+        main([str(EXAMPLE / "legacy/losses.py"), "--from", "0.12", "--output", str(tmp_path)]) == 0
+    )
     text = (tmp_path / "losses.py").read_text()
     assert text == (EXAMPLE / "ported" / "losses.py").read_text()
     assert "compat" not in text

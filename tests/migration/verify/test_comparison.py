@@ -4,8 +4,10 @@ import copy
 
 import numpy as np
 import pytest
-from tf_optzoo_migration.verify.comparison import NothingComparedError, compare
-from tf_optzoo_migration.verify.recorder import recordings
+from tf_optzoo_migration.verify.comparison import compare
+from tf_optzoo_migration.verify.recorder import entries, recordings
+from tf_optzoo_migration.verify.rounding import Spreads
+from tf_optzoo_migration.verify.verdict import NothingComparedError, Status
 
 from .recording import VERIFIED
 
@@ -20,32 +22,59 @@ def with_scaled_gradient(recording, factor):
 def test_a_port_that_stops_early_or_gives_nan_differs():
     old = recordings.load(VERIFIED / "session.npz")
     assert compare(old, old, 1e-3).is_same
-    assert "after 2 of 3" in compare(old, old | {"updates": old["updates"][:2]}, 1e-3).lines[-1]
+    assert (
+        "after 2 of 6"
+        in compare(old, old | {"updates": old["updates"][:2], "later": []}, 1e-3).lines[-1]
+    )
     new = copy.deepcopy(old)
     new["updates"][1]["gradients"][0]["value"].flat[0] = np.nan
     assert "is nan" in compare(old, new, 1e-3).lines[1]
 
 
-def test_a_gradient_is_excused_only_by_as_much_as_a_nudge_moves_it():
-    old = recordings.load(VERIFIED / "session.npz")
-    near, far = with_scaled_gradient(old, 1.01), with_scaled_gradient(old, 1.2)
-    assert compare(old, near, 1e-3).may_be_rounding
-    assert not compare(old, near, 1e-3, [near]).is_same
-    excused = compare(old, near, 1e-3, [with_scaled_gradient(old, 1.02)])
-    assert excused.is_same
-    assert "differ by 0.01" in excused.lines[0]
-    assert not compare(old, far, 1e-3, [with_scaled_gradient(old, 2)]).is_same
+def spreads_of(own, *nudged, is_of_original=True):
+    spreads = Spreads(is_of_original)
+    for each in nudged:
+        spreads.add(own, each)
+    return spreads
 
 
-def test_far_gradients_stay_different_with_a_note_if_a_nudge_moves_them_as_far():
+@pytest.mark.parametrize(
+    ("port", "nudged", "is_of_original", "status"),
+    [
+        (1.01, None, True, Status.INCONCLUSIVE),
+        (1.01, 1.0, True, Status.DIFFERENT),
+        (1.01, 1.02, True, Status.SAME),
+        (1.01, 1.02, False, Status.INCONCLUSIVE),
+        (1.01, 1.0, False, Status.DIFFERENT),
+        (1.2, None, True, Status.DIFFERENT),
+        (1.2, 1.01, True, Status.DIFFERENT),
+        (1.2, 1.5, True, Status.INCONCLUSIVE),
+    ],
+)
+def test_only_the_original_s_own_rounding_excuses_a_gradient(port, nudged, is_of_original, status):
     old = recordings.load(VERIFIED / "session.npz")
-    far = with_scaled_gradient(old, 1.2)
-    assert compare(old, far, 1e-3).may_be_chaotic
-    assert not compare(old, with_scaled_gradient(old, 2), 1e-3).may_be_chaotic
-    steady, shaken = (compare(old, far, 1e-3, [with_scaled_gradient(old, f)]) for f in (1.21, 1.5))
-    assert "may be rounding" not in steady.lines[-1]
-    assert "differs by 20%, but the port's own moves by 25%" in shaken.lines[-1]
-    assert not shaken.is_same
+    others = [with_scaled_gradient(old, nudged)] if nudged else []
+    spreads = spreads_of(old, *others, is_of_original=is_of_original)
+    verdict = compare(old, with_scaled_gradient(old, port), 1e-3, spreads)
+    assert verdict.status == status
+    assert ("differ by up to 0.01" in verdict.lines[0]) == verdict.is_same
+
+
+@pytest.mark.parametrize(("moved", "status"), [(1.0, Status.DIFFERENT), (1.01, Status.SAME)])
+def test_a_later_step_is_judged_by_the_same_measure(moved, status):
+    old = recordings.load(VERIFIED / "whole_run.npz")
+    new, nudged = copy.deepcopy(old), copy.deepcopy(old)
+    new["later"][5][1] *= 1.01
+    nudged["later"][2][1] *= moved
+    assert compare(old, new, 1e-3, spreads_of(old, nudged)).status == status
+
+
+def test_a_change_of_python_2_s_order_is_named():
+    old = recordings.load(VERIFIED / "dict_order.npz")
+    new = copy.deepcopy(old)
+    site = next(each for each in new["sites"] if each["kind"] == "dictionary")
+    site["detail"] += 1
+    assert compare(old, new, 1e-3).lines[1] == f"  {site['place']}"
 
 
 def test_an_eager_port_s_statistics_are_compared_at_the_batch_of_the_graph_s():
@@ -69,12 +98,12 @@ def test_statistics_keep_their_layer_when_the_layers_are_renumbered():
         update = made["updates"][0]
         means = [
             [
-                recordings.entry(f"{layer}/moving_mean", [step * number], "", trained=False)
+                entries.entry(f"{layer}/moving_mean", [step * number], "", trained=False)
                 for number, layer in enumerate(layers, 1)
             ]
             for step in (0.0, 1.0)
         ]
-        scales = [recordings.entry(f"{n}/gamma", [1.0], "", trained=True) for n in layers]
+        scales = [entries.entry(f"{n}/gamma", [1.0], "", trained=True) for n in layers]
         update["before"] += scales + means[0]
         update["after"] += scales + means[1]
         update["at_once"] = copy.deepcopy(means[1])
@@ -86,13 +115,13 @@ def test_statistics_keep_their_layer_when_the_layers_are_renumbered():
 @pytest.mark.parametrize(
     ("was", "now", "nudged", "is_same"),
     [
-        (1e-4, 1e-7, -1e-7, True),
-        (1e-4, 1e-7, 1.01e-7, False),  # small, but steady
-        (1e-4, 0.0, 0.0, False),  # cut off
-        (1e-2, 1e-7, -1e-7, False),
+        (1e-4, 1e-7, -1e-4, True),
+        (1e-7, 1e-4, -1e-7, True),
+        (1e-4, 0.0, 1.01e-4, False),  # small, but steady
+        (1e-7, 1e-2, -1e-7, False),
     ],
 )
-def test_a_gradient_of_rounding_alone_may_have_been_larger(was, now, nudged, is_same):
+def test_a_gradient_of_rounding_alone_may_have_another_size(was, now, nudged, is_same):
     def with_first_gradient(share):
         made = recordings.load(VERIFIED / "session.npz")
         first, *others = made["updates"][0]["gradients"]
@@ -101,7 +130,7 @@ def test_a_gradient_of_rounding_alone_may_have_been_larger(was, now, nudged, is_
         return made
 
     old, new, other = map(with_first_gradient, (was, now, nudged))
-    assert compare(old, new, 1e-3, [other]).is_same == is_same
+    assert compare(old, new, 1e-3, spreads_of(old, other)).is_same == is_same
 
 
 @pytest.mark.parametrize(("mean", "is_same"), [(3e-8, True), (1e-4, False)])
@@ -109,8 +138,8 @@ def test_a_mean_of_zero_is_measured_against_its_standard_deviation(mean, is_same
     old, new = (recordings.load(VERIFIED / "session.npz") for _ in range(2))
     for made, value in ((old, 7e-7), (new, mean)):
         made["updates"][0]["after"] += [
-            recordings.entry("bn/moving_mean", [value], "", trained=False),
-            recordings.entry("bn/moving_variance", [4.0], "", trained=False),
+            entries.entry("bn/moving_mean", [value], "", trained=False),
+            entries.entry("bn/moving_variance", [4.0], "", trained=False),
         ]
     assert compare(old, new, 1e-3).is_same == is_same
 

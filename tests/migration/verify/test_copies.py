@@ -14,7 +14,7 @@ def test_links_are_copied_as_their_targets_and_circles_stay_within_the_copy(tmp_
     links = {"near": "a/data", "lost": "none", "self": "self", "a/top": "..", "a/above": "../.."}
     for name, target in (links | {"a/b": "../b", "b/a": "../a"}).items():
         (top / name).symlink_to(target)
-    copies.copy_tree(top, copy, tmp_path / "scratch")
+    copies.copy_tree(top, copy, [])
     assert sorted(os.listdir(copy)) == ["a", "b", "near"]
     assert sorted(os.listdir(copy / "a")) == ["b", "data", "top"]
     for name, text in {"near": "1", "a/top/b/data": "2", "a/b/a/b/a/data": "1"}.items():
@@ -26,7 +26,7 @@ def test_the_python_path_names_the_copy(tmp_path, monkeypatch):
     old, new, copy = tmp_path / "old", tmp_path / "old/new", tree(tmp_path / "copy", {"src/a": ""})
     given = [old, new / "src", old / "not_copied", tmp_path, "src"]
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, given)))
-    found = copies.environment_for(copy, (old, new))["PYTHONPATH"].split(os.pathsep)
+    found = copies.environment_for(copy, (old, new), {})["PYTHONPATH"].split(os.pathsep)
     assert found == [str(path) for path in (copy, copy / "src", *given[2:])]
 
 

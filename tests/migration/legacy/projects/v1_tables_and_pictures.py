@@ -13,7 +13,7 @@ frame = pd.DataFrame({"age": [1.0, None], "name": ["a1", "b22"]})
 frame["age"].fillna(3, inplace=True)
 results = [frame["age"].tolist(), frame["name"].str.replace("[0-9]", "").str.len().tolist()]
 results.append(pd.value_counts([1, 1, 2]).tolist())
-results.append(MinMaxScaler(feature_range=[-1, 1]).fit_transform([[1], [3]]).tolist())
+results.append(MinMaxScaler(feature_range=(-1, 1)).fit_transform([[1], [3]]).tolist())
 results.append(CountVectorizer().fit(["aa bb"]).get_feature_names().index("bb"))
 results.append(np.array([1, 2], copy=False).tolist())
 results.append(np.in1d([[1, 2]], [2]).astype(int).tolist())

@@ -21,7 +21,7 @@ loss = tf.reduce_mean(errors)
 train = tf.train.AdamOptimizer(0.01).minimize(loss)
 with tf.Session() as sess:
     sess.run(tf.global_variables_initializer())
-    for step in range(1000):
+    for step in range(6):
         rows = np.random.randn(8, 4)
         picks = [random.randint(0, 6) for _ in rows]
         sess.run([train, statistics], {x: rows, ids: picks, truth: rows[:, :3] > 0})

@@ -4,6 +4,8 @@ import pytest
 from tf_optzoo_migration import migrate_source
 from tf_optzoo_migration.cli import main
 
+from ...porting import run, tree
+
 
 @pytest.mark.parametrize(
     ("pin", "is_early"),
@@ -12,7 +14,7 @@ from tf_optzoo_migration.cli import main
 def test_only_an_exact_early_release_gets_the_smaller_epsilon(tmp_path, pin, is_early):
     (tmp_path / "README.md").write_text(f"keras{pin}\n")
     (tmp_path / "a.py").write_text("import keras\nkeras.optimizers.Adam()\n")
-    assert main([str(tmp_path), "--write"]) == 0
+    assert main([str(tmp_path), "--write"]) in (0, 3)
     assert ("_use_smaller_epsilon()" in (tmp_path / "a.py").read_text()) == is_early
 
 
@@ -35,6 +37,14 @@ def test_a_summed_huber_loss_depends_on_the_release(tmp_path, capsys, pin, words
     (tmp_path / "a.py").write_text(
         "import tensorflow as tf\ntf.keras.losses.Huber(reduction='sum')\n"
     )
-    assert main([str(tmp_path), "--write"]) == 0
+    assert main([str(tmp_path), "--write"]) in (0, 3)
     found = [line for line in capsys.readouterr().out.splitlines() if "no mean" in line]
     assert [words in line for line in found] == [True] * bool(words)
+
+
+def test_the_changes_since_tensorflow_2_0_that_have_no_port_are_reported(tmp_path, capsys):
+    text = "import tensorflow as tf\ntf.image.per_image_standardization(x)\nm.compile('adagrad')\n"
+    for release, count in (("2.0.0", 2), ("2.3.0", 1), ("2.8.0", 0)):
+        files = {"requirements.txt": f"tensorflow=={release}", "a.py": text}
+        assert run(tree(tmp_path / release, files)) == 3 * bool(count)
+        assert capsys.readouterr().out.count("check [numbers-changed]") == count

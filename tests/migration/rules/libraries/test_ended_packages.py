@@ -1,23 +1,13 @@
-"""Packages that ended with TensorFlow 1, standalone Keras or NumPy 1."""
-
-import subprocess
-import sys
+"""Packages that ended with TensorFlow 1 or standalone Keras."""
 
 from tf_optzoo_migration import migrate_source
 
 
-def test_imgaug_finds_numpy_s_lists_of_types(tmp_path):
-    (tmp_path / "imgaug.py").write_text("import numpy\nprint(len(numpy.sctypes['uint']))\n")
-    ported = migrate_source("from imgaug import *\n").text
-    assert migrate_source(ported).text == ported
-    assert subprocess.check_output([sys.executable, "-c", ported], cwd=tmp_path, text=True) == "4\n"
-
-
-def test_only_the_mend_goes_above_an_early_import_of_imgaug():
+def test_only_the_mend_goes_above_an_early_import_of_tflearn():
     text = migrate_source(
-        "import imgaug\nimport tensorflow as tf\ntf.scalar_summary('a', 1)\n"
+        "import tflearn\nimport tensorflow as tf\ntf.scalar_summary('a', 1)\n"
     ).text
-    parts = "\n_mend_imgaug()", "\nimport imgaug", "\nimport tensorflow", "\ndef _scalar_summary"
+    parts = "\n_mend_tflearn()", "\nimport tflearn", "\nimport tensorflow", "\ndef _scalar_summary"
     assert sorted(parts, key=text.index) == list(parts)
 
 

@@ -26,7 +26,6 @@ def test_what_is_not_theirs_is_left(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "import networkx as nx\nnx.adjacency_matrix(g)\n",
         "import pandas as pd\npd.get_dummies(a)\n",
         "from PIL import Image\nImage.open(a).resize(b)\n",
     ],
@@ -38,12 +37,16 @@ def test_a_changed_default_is_put_back_only_in_old_code(text):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "pin"),
     [
-        "import cv2\ncv2.warpAffine(image, turn, size)\n",
-        "import pandas as pd\nframe = pd.read_csv(name)\nframe['age'][0] = 1\n",
+        ("import cv2\ncv2.warpAffine(image, turn, size)\n", "opencv-python<5"),
+        ("import pandas as pd\nframe = pd.read_csv(name)\nframe['age'][0] = 1\n", "pandas<3"),
+        ("import networkx as nx\nnx.to_numpy_matrix(g) * a\n", "networkx<3"),
+        ("from imageio import imwrite\nimwrite(name, floats)\n", "imageio<2.28"),
+        ("import os, numpy as np\nfloat(np.ones(1))\n", "numpy<2.4"),
     ],
 )
-def test_a_change_with_no_port_is_reported(text):
-    findings = migrate_source(text, source_version="1.15").findings
-    assert [(each.level, each.code) for each in findings] == [("check", "numbers-changed")]
+def test_what_a_pin_keeps_is_left_and_the_pin_is_given(text, pin):
+    ported = migrate_source(text, source_version="1.15")
+    assert (ported.text, ported.findings, ported.packages) == (text, (), (pin,))
+    assert migrate_source(text, source_version="2").packages == ()

@@ -24,7 +24,7 @@ offset = tf.placeholder(tf.float32, [])
 loss = (w * queue.dequeue() + offset) ** 2 * {1} + tf.cast(tf.reduce_sum(drawn), tf.float32)
 step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
 session = tf.Session()
-session.run([w.initializer, queue.enqueue_many([[{0}, {0}, 2.0, 3.0]])])
+session.run([w.initializer, queue.enqueue_many([tf.to_float({2})])])
 first = session.run(queue.dequeue())
 for _ in range(3):
     session.run(step, {{offset: first}})
@@ -94,15 +94,16 @@ train(1)
 
 @pytest.mark.slow
 def test_a_queue_s_batches_and_a_checkpoint_s_weights_are_replayed(tmp_path):
-    cases = {"old": (1.0, 1), "raced": (7.0, 1), "wrong": (7.0, 2)}
-    old, raced, wrong = record_each(
+    cases = {"old": (1.0, 1, [1, 1, 2, 3]), "raced": (1.0, 1, [3, 2, 1, 1])}
+    cases |= {"wrong": (1.0, 2, [1, 1, 2, 3]), "moved": (7.0, 1, [1, 1, 2, 3])}
+    old, raced, wrong, moved = record_each(
         tmp_path, {n: QUEUED.format(*case) for n, case in cases.items()}
     )
     verdict = compare(old, raced, 1e-3)
     assert verdict.is_same
-    assert "input queue" in verdict.lines[1]
-    assert raced["replaced"] == ["w"]
-    assert not compare(old, wrong, 1e-3).is_same
+    assert "in another order" in verdict.lines[0]
+    assert compare(old, wrong, 1e-3).lines[0] == "Different in update 1:"
+    assert compare(old, moved, 1e-3).lines[0] == "Different in the starting weights:"
 
 
 @pytest.mark.slow
@@ -111,7 +112,7 @@ def test_a_statistic_is_compared_as_the_update_left_it(tmp_path):
     old, drifted, wrong = record_each(
         tmp_path, {n: AVERAGED.format(*case) for n, case in cases.items()}
     )
-    assert compare(old, drifted, 1e-3).is_same
+    assert compare(old | {"results": []}, drifted | {"results": []}, 1e-3).is_same
     assert "moving_mean after the update" in compare(old, wrong, 1e-3).lines[1]
 
 

@@ -44,11 +44,11 @@ def test_a_program_draws_and_orders_alike_in_every_run(tmp_path, recorder):
 
 
 @pytest.mark.slow
-def test_a_fused_shuffle_is_switched_off(tmp_path):
+def test_a_fused_shuffle_is_switched_off_and_noted(tmp_path):
     fused = ".apply(tf.data.experimental.shuffle_and_repeat(50))"
     first = "tf.data.make_one_shot_iterator(tf.data.Dataset.range(50){}.batch(2)).get_next()"
     cases = {"old": "", "fused": fused, "other": ".skip(1)"}
     fed = {n: FED.format(0.001, f"session.run({first.format(c)})") for n, c in cases.items()}
     old, shuffled, other = record_each(tmp_path, fed)
-    assert compare(old, shuffled, 1e-3).is_same
-    assert not compare(old, other, 1e-3).is_same
+    assert compare(old, shuffled, 1e-3).lines[0] == "Different in shuffling:"
+    assert compare(old, other, 1e-3).lines[0] == "Different in update 1:"

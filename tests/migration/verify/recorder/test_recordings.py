@@ -3,33 +3,32 @@
 import tracemalloc
 
 import numpy as np
-from tf_optzoo_migration.verify.recorder import recordings
+from tf_optzoo_migration.verify.recorder import entries, recordings
 
 
 def test_layers_that_are_numbered_from_another_start_are_paired_in_order():
     old, new = (
-        [recordings.entry(f"{layer}/bias", [0.0], "", trained=True) for layer in layers]
+        [entries.entry(f"{layer}/bias", [0.0], "", trained=True) for layer in layers]
         for layers in (("dense_1", "dense_2"), ("dense", "dense_1"))
     )
-    pairs = recordings.paired(old, new)[0]
+    pairs = entries.paired(old, new)[0]
     assert [(a["name"], b["name"]) for a, b in pairs] == [
         ("dense_1/bias", "dense/bias"),
         ("dense_2/bias", "dense_1/bias"),
     ]
 
 
-def test_large_arrays_stay_on_the_disk_and_keep_their_values(tmp_path, monkeypatch):
+def test_large_arrays_stay_on_the_disk_and_keep_their_values(tmp_path):
     values = np.arange(2.0**18).reshape(512, 512)
     given = {"rows": values, "columns": values.T, "small": values[:2]}
-    made = recordings.Recording(tmp_path / "a.npz", 1, None, 0, False)
+    spilled, made = recordings.Spill(tmp_path), []
     tracemalloc.start()
     for shift in (0, 0, 1):
-        entries = [recordings.entry(name, value + shift, "") for name, value in given.items()]
-        made.updates.append({"before": made.spilled(entries)})
+        made.append(
+            {"before": spilled([entries.entry(n, v + shift, "") for n, v in given.items()])}
+        )
     assert tracemalloc.get_traced_memory()[0] < values.nbytes / 4
-    monkeypatch.setattr(recordings.os, "_exit", lambda status: None)
-    monkeypatch.setattr(recordings.multiprocessing, "active_children", list)
-    made.finish(None)
+    recordings.save(tmp_path / "a.npz", {"updates": made, "batches": []})
     updates = recordings.load(tmp_path / "a.npz")["updates"]
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
