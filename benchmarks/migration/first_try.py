@@ -33,6 +33,7 @@ class Case:
     cause: str = ""
     data: str = ""  # a function in synthetic_data/
     folder: str = "."
+    needs: str = ""  # a package that is on no index, as OWNER+NAME/FOLDER, which is copied in
 
 
 def row(case: Case, checkouts: Path, work: Path) -> str:
@@ -40,6 +41,8 @@ def row(case: Case, checkouts: Path, work: Path) -> str:
     old, new = (work / name / side / name.partition("+")[2] for side in ("old", "new"))
     shutil.rmtree(work / name, ignore_errors=True)
     shutil.copytree(checkouts / name, old, symlinks=True)
+    if case.needs:
+        shutil.copytree(checkouts / case.needs, old / Path(case.needs).name)
     command = [sys.executable, "-m", "tf_optzoo_migration", "port", str(old), "--output", str(new)]
     command += [*LIMITS, "--directory", case.folder, "--", *shlex.split(case.command)]
     with (work / name / "report.txt").open("wb") as report:

@@ -50,7 +50,8 @@ def _numbers(release: str | None) -> tuple[int, ...]:
 
 def facts_of(original: Recording) -> Facts:
     libraries = {name: _numbers(each["release"]) for name, each in original["packages"].items()}
-    dating = pins.as_observed(_numbers(original["tensorflow"]), _numbers(original["keras"]))
+    libraries["tensorflow"] = _numbers(original["tensorflow"])
+    dating = pins.as_observed(libraries["tensorflow"], _numbers(original["keras"]))
     return Facts(dating, libraries, original["divisions"])
 
 
@@ -61,12 +62,12 @@ def _obstacle(candidate: Candidate, safest: Candidate, ran: dict[str, list[int]]
     }
     for path, finding in candidate.findings():
         if finding.level == "manual" and (path, finding.line) not in known:
-            return f"{path}:{finding.line}: {finding.message}"
+            return f"{path}:{finding.line}: {finding.message.partition(';')[0]}"
     kept = {(path, finding.line, finding.code) for path, finding in candidate.findings()}
     for path, finding in safest.findings():
         is_lost = finding.code in _OF_OLD_KERAS and (path, finding.line, finding.code) not in kept
         if is_lost and path not in ran:
-            return f"{path}:{finding.line}, which did not run: {finding.message}"
+            return f"{path}:{finding.line}, which did not run: {finding.message.partition(';')[0]}"
     return None
 
 

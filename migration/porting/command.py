@@ -94,7 +94,7 @@ def _port(options: argparse.Namespace, scratch: Path) -> tuple[Status, list[str]
     lines = [f"{path}: holds the different file that was in the way" for path in backups]
     return outcome.verdict.status, [
         *lines,
-        *output.report(outcome, found, original, options.output),
+        *output.report(outcome, found, original, program, options.output),
     ]
 
 

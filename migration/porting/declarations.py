@@ -36,6 +36,12 @@ class Declarations:
         lists = "\n".join(text for name, text in sorted(texts.items()) if not is_prose(name))
         self._lists = re.sub(r"(?m)#.*", "", lists)
 
+    def without_releases_in_prose(self) -> "Declarations":
+        """A README often names releases that the code has left behind."""
+        return Declarations(
+            {"requirements.txt": self._lists, "README": re.sub(r"\d+\.\d", "", self._prose)}
+        )
+
     def pins(self, name: str) -> Iterator[Pin]:
         for text in (self._lists, self._prose):
             for found in re.finditer(_pattern(name) + _RELEASE, text, re.IGNORECASE):

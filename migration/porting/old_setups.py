@@ -1,7 +1,7 @@
 """The environments in which a project is likely to have run, the likeliest first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from packaging.version import Version
@@ -66,12 +66,16 @@ def _tensorflows(clues: Clues) -> Iterator[Release]:
         earlier = [release for release in choices if release.day <= day] or choices[:1]
         return (next(last_patch(release.version)) for release in earlier[-1:])
 
-    for pin in clues.declarations.pins("tensorflow"):
+    pins = list(clues.declarations.pins("tensorflow"))
+    # The first of each source. A robot may have raised the listed one for a security fix.
+    exact = [
+        [pin for pin in pins if pin.is_exact and pin.is_listed == way] for way in (True, False)
+    ]
+    for pin in (each for found in exact for each in found[:1]):
         # In prose, "TensorFlow 2.0" stands for any release of 2.
-        if pin.is_exact and (pin.is_listed or pin.version.release != (2, 0)):
+        if pin.is_listed or pin.version.release != (2, 0):
             named = next(last_patch(pin.version), None)
             yield from [named] if named and (pin.is_listed or named in allowed) else ()
-            break
     if (keras := clues.declarations.release_of("keras")) and "keras" in clues.packages:
         days = (
             r.day for r in index.releases("keras") if r.version.release[:2] == keras.release[:2]
@@ -148,9 +152,11 @@ class Guess:
 
 
 def guesses(clues: Clues) -> list[Guess]:
+    releases = {release.version: release for release in _tensorflows(clues)}.values()
+    doubting = replace(clues, declarations=clues.declarations.without_releases_in_prose())
     found = [
-        Guess(clues, release, python)
-        for release in {release.version: release for release in _tensorflows(clues)}.values()
+        Guess(doubting if number else clues, release, python)
+        for number, release in enumerate(releases)
         for python in _pythons(clues, release, _days(clues)[0])
     ]
     if not found:

@@ -11,19 +11,28 @@ from ..verify.verdict import NothingComparedError
 from . import environments
 from .declarations import Declarations
 from .index import SetupError
-from .old_setups import Clues, Guess, guesses
+from .old_setups import OF_THE_FRAMEWORK, Clues, Guess, guesses
 
 _MAX_GUESSES = 4
 _MISSING = re.compile(
     r"No module named '?(\w+)|(?:import|[iI]nstall|dependency) [`']?(pydot|xlrd|openpyxl|PIL|h5py)"
 )
 # No other release would mend these.
-_OF_THE_COMMAND = re.compile(r"FileNotFoundError|IOError|OSError|urllib|it exited with 2")
+_OF_THE_COMMAND = re.compile(r"FileNotFoundError|IOError|OSError|urllib|exited with 2|--timeout")
+_FRAME = re.compile(r'File "(.*?)", line \d+, in (.*)')
+_STRANGER = re.compile(r"No module named (?!'?(tensorflow|keras))")
 
 
 def missing_package(recording: Recording, declarations: Declarations) -> str | None:
     found = _MISSING.search(recording["error"] or "")
     return declarations.package_of(found[1] or found[2]) if found else None
+
+
+def failed_module(recording: Recording) -> str | None:
+    """Return the library in whose import a run failed, if it did."""
+    frames = _FRAME.findall(recording["log"].rpartition("Traceback (most recent")[2])
+    paths = [path for path, function in frames if function == "<module>" and recording["error"]]
+    return next(iter(re.findall(r"-packages.(\w+)", "".join(paths[-1:]))), None)
 
 
 def _built(guess: Guess, more: set[str]) -> Path:
@@ -50,10 +59,15 @@ def _attempt(
         program = Program(tree, _built(guess, more), "the original")
         say(f"Running the original: {' '.join(runner.command)}")
         recording = runner.record(program, *limits)
-        package = missing_package(recording, guess.clues.declarations)
-        if not package or package in more | guess.clues.packages:
+        declarations, failed = guess.clues.declarations, failed_module(recording)
+        # What another library brought along is as new as the Python allows, until it is named.
+        found = missing_package(recording, declarations), failed and declarations.package_of(failed)
+        wanted = (
+            set(filter(None, found)) - more - guess.clues.packages - {"numpy", *OF_THE_FRAMEWORK}
+        )
+        if not wanted:
             return program, recording
-        more.add(package)
+        more |= wanted
 
 
 def record_original(
@@ -68,7 +82,8 @@ def record_original(
             name = "TensorFlow {} on Python {}.{}".format(guess.tensorflow.version, *guess.python)
             failures.append(f"With {name}, {error}")
             say(failures[-1])
-            if _OF_THE_COMMAND.search(str(error)) or "--timeout" in str(error):
+            is_repeated = sum(each.endswith(str(error)) for each in failures) > 1
+            if _OF_THE_COMMAND.search(str(error)) or (is_repeated and _STRANGER.search(str(error))):
                 break
         else:
             return program, recording

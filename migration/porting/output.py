@@ -7,6 +7,7 @@ from pathlib import Path
 from ..command import files
 from ..verify import copies
 from ..verify.rounding import Recording
+from ..verify.runs import Program
 from .candidates import Candidate
 from .search import Outcome
 
@@ -48,18 +49,23 @@ def write(outcome: Outcome, tree: Path, output: Path, notes: Mapping[str, str]) 
 
 
 def report(
-    outcome: Outcome, candidates: list[Candidate], original: Recording, output: Path
+    outcome: Outcome,
+    candidates: list[Candidate],
+    original: Recording,
+    old: Program | None,
+    output: Path,
 ) -> Iterator[str]:
     keras = f", Keras {original['keras']}" * bool(original["keras"])
     mode = "as a graph" if any(update["steps"] for update in original["updates"]) else "eagerly"
     python = "{}.{}".format(*original["python"])
     libraries = f"Python {python}{keras} and TensorFlow {original['tensorflow']}"
     yield f"The original ran on {libraries}, {mode}."
+    yield from [f"  Its Python is {old.python}"] if old else ()
     yield f"The port in {output} runs on {outcome.candidate.name}."
     for each in candidates:
         if each is not outcome.candidate and each.obstacle:
             yield f"  In the way of {each.name}: {each.obstacle}"
-    yield f"Its environment is listed in {output / REQUIREMENTS}, and {outcome.python} has it."
+    yield f"  Its Python is {outcome.python}, with what {output / REQUIREMENTS} lists."
     for name in ("setup.py", "setup.cfg", "pyproject.toml", "environment.yml", "Pipfile"):
         yield from [f"  {name} still has the old requirements."] * os.path.exists(output / name)
     for result in outcome.candidate.results:

@@ -1,6 +1,5 @@
 """Run each candidate until one verifies."""
 
-import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +15,7 @@ from .declarations import Declarations
 from .environments import Setup
 from .index import SetupError
 from .new_setup import new_setup, untested_packages
-from .original import missing_package
-
-_FRAME = re.compile(r'File "(.*?)", line \d+, in (.*)')
+from .original import failed_module, missing_package
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,8 @@ class Outcome:
 
 def _library_that_failed(run: Recording, original: Recording) -> str | None:
     """Return the library, kept in its old release, that could not be imported."""
-    frames = _FRAME.findall(run["log"].rpartition("Traceback (most recent")[2])
-    paths = [path for path, function in frames if function == "<module>"][-1:]
-    modules = {module for path in paths for module in re.findall(r"-packages.(\w+)", path)}
-    owners = (name for name, each in original["packages"].items() if modules & set(each["modules"]))
-    return next(owners, None) if run["error"] else None
+    module = failed_module(run)
+    return next((n for n, each in original["packages"].items() if module in each["modules"]), None)
 
 
 class Search:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..command import files
@@ -41,19 +41,25 @@ def tree_of(path: Path, trees: Iterable[Path]) -> Path | None:
     return max(holders, default=None)
 
 
+def moved(text: str, copy: Path, trees: Iterable[Path]) -> str:
+    """Name the copy in the place of either tree, if this is an absolute path into one."""
+    path = Path(os.path.realpath(text)) if os.path.isabs(text) else None
+    tree = path and tree_of(path, trees)
+    return str(copy / path.relative_to(tree)) if path and tree else text
+
+
+def command_for(copy: Path, trees: Sequence[Path], command: Iterable[str]) -> list[str]:
+    """So that an argument such as --logdir=/project/logs does not write into the original."""
+    parts = (word.partition("=") if word.startswith("-") else ("", "", word) for word in command)
+    return [name + sign + moved(value, copy, trees) for name, sign, value in parts]
+
+
 def environment_for(
-    copy: Path, trees: Iterable[Path], settings: Mapping[str, str]
+    copy: Path, trees: Sequence[Path], settings: Mapping[str, str]
 ) -> dict[str, str]:
     """This environment, in which `PYTHONPATH` names the copy in place of either tree."""
-
-    def moved(entry: str) -> str:
-        path = Path(entry).resolve()
-        if os.path.isabs(entry) and (tree := tree_of(path, trees)):
-            own = copy / path.relative_to(tree)
-            return str(own) if own.exists() else entry
-        return entry
-
     environment = {**os.environ, **settings}
     if entries := environment.get("PYTHONPATH"):
-        environment["PYTHONPATH"] = os.pathsep.join(map(moved, entries.split(os.pathsep)))
+        pairs = ((entry, moved(entry, copy, trees)) for entry in entries.split(os.pathsep))
+        environment["PYTHONPATH"] = os.pathsep.join(b if os.path.exists(b) else a for a, b in pairs)
     return environment

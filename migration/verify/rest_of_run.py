@@ -77,12 +77,14 @@ def of_ending(old: Recording, new: Recording, gauge: Gauge) -> Iterator[Differen
 def of_saved_files(old: Recording, new: Recording) -> Iterator[Difference]:
     weights = (e for e in old["updates"][-1]["before"] if e["trained"] or is_statistic(e["name"]))
     of_model = {(last_name(each["name"]), each["value"].shape) for each in weights}
-    for kind, arrays in old["written"].items():
-        if kind not in new["written"]:
+    for kind, files in old["written"].items():
+        own = new["written"].get(kind)
+        # Old h5py changed the date of a file that it only read.
+        if not own and files["is_new"]:
             yield Difference(("in saving", f"only the original writes {kind}"))
         was, now = (
-            Counter((name, tuple(shape)) for name, shape in each)
-            for each in (arrays, new["written"][kind])
+            Counter((name, tuple(shape)) for name, shape in (each["arrays"] if each else ()))
+            for each in (files, own)
         )
         for name, shape in of_model.intersection(was - now):
             yield Difference(("in saving", f"the port's {kind} lacks a {name} of shape {shape}"))

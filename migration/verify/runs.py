@@ -106,7 +106,8 @@ class Runner:
         )
         # Not beside the copy, whose name could hide a module that the script imports.
         script = self.scratch / "recorder.py"
-        options += (f"--directory={self.directory}", "--", *self.command)
+        options += (f"--directory={self.directory}", "--")
+        options += tuple(copies.command_for(copy, self.trees, self.command))
         try:
             script.write_text(recorder_script(), encoding="utf-8")
             copies.copy_tree(tree, copy, self.left_out)

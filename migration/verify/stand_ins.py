@@ -102,7 +102,9 @@ class StandIns:
                 continue
             for name, *columns in zip(("mean", "root mean square"), olds.T, news.T, strict=True):
                 old, new = map(sketch, columns)
-                is_off = _are_aligned(old, new) and not np.allclose(*columns, 0, floor)
+                is_off = _are_aligned(old, new) and not np.allclose(
+                    columns[0], columns[1], 0, floor
+                )
                 if is_off or not _have_one_mean(old, new, floor):
                     what = f"its examples' {name} is {new['mean']:.4g}, and was {old['mean']:.4g}"
                     yield Difference(

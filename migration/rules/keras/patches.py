@@ -137,6 +137,9 @@ _OF_STANDALONE_KERAS = (
         "took an output that is one number",
     ),
     _Patch("_restore_log_writing", r"\bself\._write_logs\(", "had this method"),
+    _Patch(
+        "_show_embedding_weights", r"\bembeddings_freq *=(?! *0\b)", "showed these without data"
+    ),
     _Patch("_show_validation_data", r"\bself\.validation_data\b(?! *=)", "gave callbacks this"),
     _Patch("_add_losses_as_they_are", r"(?<!\bself)\.add_loss\(", "took any tensor as a loss"),
     _Patch("_restore_metric_tensors", r"\.metrics_tensors\b", "took more metrics in this list"),

@@ -92,3 +92,14 @@ def abstract_dtype(
     concrete = "int_" if original.attr.value == "integer" else "float64"
     context.report(original, "changed", "renamed", f"as a dtype, {reference.name} is np.{concrete}")
     return updated.with_changes(attr=cst.Name(concrete))
+
+
+@on_node(cst.Attribute, when=attribute_named("bool", "long"), trigger=r"\.(bool|long)\b")
+def builtin_alias(context: Context, original: cst.Attribute, updated: cst.Attribute) -> cst.CSTNode:
+    """NumPy 2 has these names again, but the 1.26 that `port` keeps has not."""
+    is_numpy = context.receivers.name_of(original) in ("np.bool", "np.long")
+    if not is_numpy or (context.plan.libraries or {}).get("numpy", (2,)) >= (2,):
+        return updated
+    builtin = "bool" if original.attr.value == "bool" else "int"
+    context.report(original, "changed", "renamed", f"np.{original.attr.value} was {builtin}")
+    return cst.Name(builtin, updated.lpar, updated.rpar)

@@ -113,3 +113,22 @@ def default_encoding(context: Context, original: cst.Expr, updated: cst.Expr) ->
     notes[:] = [note for note in notes if note.node is not original.value]
     context.report(original, "changed", "python2", "Python 3's default encoding is always UTF-8")
     return cst.Pass(semicolon=updated.semicolon)
+
+
+@on_node(cst.Call, when=method_named("Popen"), trigger=r"\.communicate\([^)]")
+def piped_text(context: Context, original: cst.Call, updated: cst.Call) -> cst.CSTNode:
+    """A process's pipes carry bytes since Python 3."""
+    if not context.plan.is_python2 or "universal_newlines" in code_of(original):
+        return updated
+    talks = (call for call in context.tree.all(cst.Call) if method_named("communicate")(call))
+    sent = (
+        argument.value
+        for call in talks
+        if context.values.definition(cst.ensure_type(call.func, cst.Attribute).value) is original
+        for argument in call.args[:1]
+    )
+    if not any(context.values.of(v).form == "string" or ".join(" in code_of(v) for v in sent):
+        return updated
+    context.report(original, "changed", "python2", "this process is sent text")
+    as_text = with_keyword(cst.Arg(cst.Name("True")), "universal_newlines")
+    return updated.with_changes(args=[*updated.args, as_text])

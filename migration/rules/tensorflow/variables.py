@@ -68,10 +68,27 @@ def default_initializer(call: Call) -> None:
         call.report("changed", "default-initializer", message)
 
 
-@on_call("tf.contrib.layers.batch_norm", "tf.contrib.slim.batch_norm")
+def _is_before_1_4(context: Context) -> bool:
+    return (1, 0) <= (context.plan.libraries or {}).get("tensorflow", ()) < (1, 4)
+
+
+@on_node(cst.Module)
+def unfused_slim(context: Context, original: cst.Module, updated: cst.Module) -> cst.CSTNode:
+    """Slim's function is also passed around, and takes its arguments from scopes."""
+    for node, found in context.bindings.references.items() if _is_before_1_4(context) else ():
+        if re.fullmatch(r"tf\.contrib\..*(\.batch_norm|\.nets\b.*)", found.name):
+            message = "until 1.4, batch_norm was not fused, and kept another variance"
+            context.set_up("_unfuse_batch_norm", node, "arguments", message)
+    return updated
+
+
+@on_call(
+    "tf.contrib.layers.batch_norm", "tf.contrib.slim.batch_norm", "tf.layers.batch_normalization"
+)
 def unfused_batch_norm(call: Call) -> None:
-    """The fused kernel, now the default, feeds the moving average another variance."""
-    if call.version == V0 and not call.get("fused"):
+    """The fused kernel, the default since 1.4, feeds the moving average another variance."""
+    is_early = call.version == V0 or ("contrib" not in call.name and _is_before_1_4(call.context))
+    if is_early and not call.get("fused"):
         call.set("fused", cst.Name("False"))
 
 

@@ -48,3 +48,15 @@ def _mend_tflearn():
     from tensorflow.python.util import nest
 
     nest.is_sequence, Image.ANTIALIAS = nest.is_nested, Image.LANCZOS
+
+
+def _unfuse_batch_norm():
+    """Make fused=False the default of slim's batch_norm, as it was until TensorFlow 1.4."""
+    import inspect
+
+    import tf_slim
+
+    function = inspect.unwrap(tf_slim.batch_norm)
+    names = inspect.getfullargspec(function).args[-len(function.__defaults__) :]
+    defaults = dict(zip(names, function.__defaults__, strict=True))
+    function.__defaults__ = tuple((defaults | {"fused": False}).values())

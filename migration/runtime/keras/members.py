@@ -263,3 +263,32 @@ def _restore_log_writing():
         self.writer.flush()
 
     callbacks.TensorBoard._write_logs = callbacks_v1.TensorBoard._write_logs = write_logs
+
+
+def _show_embedding_weights():
+    """Let TensorBoard show the embeddings' own weights if it has no data, as until Keras 2.2."""
+    import os
+
+    from tensorflow.python.training.saver import Saver
+    from tf_keras.src.backend import get_session
+    from tf_keras.src.callbacks_v1 import TensorBoard
+
+    @_patch(TensorBoard, "on_epoch_end")
+    def on_epoch_end(plain, self, epoch, logs=None):
+        every = self.embeddings_freq if self.embeddings_data is None else 0
+        self.embeddings_freq -= every
+        plain(self, epoch, logs)
+        self.embeddings_freq += every
+        names = self.embeddings_layer_names
+        layers = [each for each in self.model.layers if hasattr(each, "embeddings")]
+        tables = {each.name: each.embeddings for each in layers if not names or each.name in names}
+        if every and tables and epoch % every == 0:
+            from tensorboard.plugins import projector
+
+            config, labels = projector.ProjectorConfig(), self.embeddings_metadata or {}
+            for name in tables:
+                path = labels if isinstance(labels, str) else labels.get(name)
+                config.embeddings.add(tensor_name=name, metadata_path=path)
+            projector.visualize_embeddings(self.log_dir, config)
+            path = os.path.join(self.log_dir, "keras_embedding.ckpt")
+            Saver(tables).save(get_session(), path, epoch)

@@ -53,3 +53,16 @@ class _LabelsOrPositions:
 
     def __setitem__(self, key, value):
         self._frame.iloc[self._positions(key)] = value
+
+
+def _rolling_mean(arg, window, min_periods=None, freq=None, center=False):
+    """Return the moving mean of an array, a series or a frame, as pandas.rolling_mean did."""
+    import pandas as pd
+
+    if isinstance(arg, pd.Series | pd.DataFrame):
+        return (
+            (arg.resample(freq).mean() if freq else arg).rolling(window, min_periods, center).mean()
+        )
+    return _rolling_mean(pd.DataFrame(arg), window, min_periods, freq, center).values.reshape(
+        arg.shape
+    )

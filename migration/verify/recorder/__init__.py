@@ -14,3 +14,5 @@ import os
 if __name__ == "__main__":
     # NumPy's vectorized sorts break ties in another order than its old one.
     os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V3 X86_V4 AVX2 AVX512F AVX512_SKX")
+    # oneDNN rounds each position in its own way, and so breaks the ties of a max pooling.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

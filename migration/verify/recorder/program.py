@@ -6,6 +6,7 @@ import argparse
 import os
 import pydoc
 import random
+import re
 import runpy
 import sys
 import threading
@@ -117,6 +118,8 @@ def main():
         error = "it exited with %s" % (exit.code,) if exit.code else None
     except Exception:
         traceback.print_exc()
-        error = as_text(traceback.format_exc()).strip().splitlines()[-1]
+        text = as_text(traceback.format_exc()).strip()
+        # TensorFlow's messages go on for many lines, and may wrap another error.
+        error = (re.findall(r"(?m)^ *([\w.]+Error\b.*)", text) or text.splitlines())[-1]
     if not recording.is_forked():
         recording.finish(error)

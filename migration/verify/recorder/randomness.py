@@ -41,7 +41,9 @@ def fix_python_randomness(lines):
     def apart(spare):
         def around(plain, *args, **kwargs):
             caller = sys._getframe(2).f_globals.get("__name__", "")
-            is_library = caller.startswith(LIBRARIES) and "preprocessing.image" not in caller
+            # AutoGraph makes the program's own calls for it.
+            is_own = re.search(r"preprocessing\.image|\.autograph\.", caller)
+            is_library = caller.startswith(LIBRARIES) and not is_own
             return (spare if is_library else plain)(*args, **kwargs)
 
         return around

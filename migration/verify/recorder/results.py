@@ -103,9 +103,11 @@ class ResultWatcher(object):
         return result
 
     def looked_at(self, plain, tensor, *args):
-        frame = sys._getframe(2)
-        if self.lines.of(frame) and tensor.dtype.name not in ("resource", "variant"):
-            self.add(tensor, self.lines.of(frame))
+        place = self.lines.of(sys._getframe(2))
+        # Each release of NumPy has its own way to make an array of a list of tensors.
+        is_by_numpy = plain.__name__ == "__float__" and re.search(r"\b(np|numpy)\.", place)
+        if place and not is_by_numpy and tensor.dtype.name not in ("resource", "variant"):
+            self.add(tensor, place)
         return plain(tensor, *args)
 
     def of_model(self, method, plain, model, *args, **kwargs):

@@ -13,6 +13,7 @@ import numpy as np
 from .patching import PYTHON
 from .recordings import Spill, load, save
 
+ZERO_SIZE = 0.01
 IDLE = 30  # seconds without an update or a result, after which a run that is due is ended
 
 
@@ -43,7 +44,9 @@ class Recording(object):
         for entries in [update["before"] for update in self.start] + [self.start[-1]["after"]]:
             for each in entries:
                 signs = np.random.RandomState(0).choice([-1, 1], each["value"].shape)
-                each["value"] = (each["value"] * (1 + share * signs)).astype(each["value"].dtype)
+                # A bias of zero stands for the rounding of the sum that it is added to.
+                size = each["value"] if each["value"].any() else ZERO_SIZE
+                each["value"] = (each["value"] + share * signs * size).astype(each["value"].dtype)
             self.spilled(entries)
 
     def is_forked(self):

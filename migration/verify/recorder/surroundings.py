@@ -79,7 +79,9 @@ class Surroundings(object):
             if self.before.get(path) != changed and not INCIDENTAL.search(name):
                 name = re.sub(r"\.(index|data-\d+-of-\d+)$", "", name)
                 kind = re.sub(r"[0-9a-f]{8,}|-?\d+(\.\d+)?", "#", name)
-                kinds[kind] = kinds.get(kind) or saved_arrays(path)
+                found = kinds.setdefault(kind, dict(is_new=False, arrays=[]))
+                found["is_new"] |= path not in self.before
+                found["arrays"] = found["arrays"] or saved_arrays(path)
         return kinds
 
     def report(self):

@@ -6,6 +6,7 @@ import pytest
 from tf_optzoo_migration.porting.candidates import candidates
 
 from ..porting import IMPORT, tree
+from ..running import last_value, run_program
 
 DENSE = "import tensorflow as tf\ntf.keras.layers.Dense(1)\n"
 
@@ -59,3 +60,21 @@ def test_code_that_did_not_run_may_stand_in_the_way(tmp_path, other, words):
     ports = found(tmp_path, {"a.py": DENSE, "b.py": other}, keras="2.2.4")
     assert ports[0].obstacle.startswith(words)
     assert not ports[-1].obstacle
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("release", "fused"), [("1.3.0", 0), ("1.4.1", 2)])
+def test_batch_normalization_was_not_fused_before_1_4(tmp_path, release, fused):
+    text = (
+        f"{IMPORT}x, slim = tf.ones([2, 2, 2, 2]), tf.contrib.slim\n"
+        "slim.conv2d(x, 1, 1, normalizer_fn=slim.batch_norm)\ntf.layers.batch_normalization(x)\n"
+        "print(sum('FusedBatch' in op.type for op in x.graph.get_operations()))\n"
+    )
+    ported = text_of(found(tmp_path, {"a.py": text}, release)[-1])
+    assert last_value(run_program(ported)) == fused
+
+
+def test_the_names_that_numpy_1_26_lacks_are_ported(tmp_path):
+    files = {"a.py": "import numpy as np\nnp.ones(1, np.bool).astype(np.long)\n"}
+    port = found(tmp_path, files, packages={"numpy": {"release": "1.17.2"}})[-1]
+    assert text_of(port).endswith("np.ones(1, bool).astype(int)\n")

@@ -8,6 +8,7 @@ from tf_optzoo_migration.porting import index
 from tf_optzoo_migration.porting.declarations import Declarations
 from tf_optzoo_migration.porting.new_setup import new_setup
 from tf_optzoo_migration.porting.old_setups import Clues, guesses
+from tf_optzoo_migration.porting.original import failed_module
 from tf_optzoo_migration.porting.project import clues_of
 
 from ..porting import tree
@@ -81,3 +82,18 @@ def test_a_port_s_libraries_stay_as_near_as_the_table_allows():
     assert setup.libraries == ("networkx==2.5", "pillow==10.0", "tf_slim", "tqdm==4.19")
     assert "tqdm" in new_setup(original, [], ["tqdm"]).libraries
     assert new_setup(original, ["tf_optzoo"], ()).python == (3, 11)
+
+
+def test_the_second_guess_doubts_the_readme():
+    found = guessed({"README": "Keras 2.1.2"}, 2019, python=3, packages=["keras"])
+    assert [each.setup().libraries[0] for each in found[:2]] == ["keras<=2.1.2", "keras<=2.2.4"]
+
+
+def test_a_library_that_fails_to_import_is_named_so_that_it_gets_its_date():
+    log = (
+        'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n'
+        '  File "/e/site-packages/imageio/core.py", line 3, in <module>\n'
+        '  File "/tmp/recorder.py", line 9, in around\n'
+    )
+    assert failed_module({"log": log, "error": "ImportError"}) == "imageio"
+    assert failed_module({"log": log, "error": None}) is None

@@ -18,6 +18,7 @@ _TAG = "tf.Summary.FromString(tf.Session().run({})).value[0].tag".format
 USES = {
     "_audio_summary": (_TAG("_audio_summary('a', tf.zeros([1, 4]), 8.0, 1)"), "a/audio"),
     "_image_summary": (_TAG("_image_summary('a', tf.zeros([1, 2, 2, 1]), 1)"), "a/image"),
+    "_rolling_mean": ("_rolling_mean(np.arange(4), 2, 1).tolist()", [0, 0.5, 1.5, 2.5]),
     "_compare_ssim": ("_compare_ssim(np.eye(8), np.eye(8))", 1),
     "_image_dim_ordering": ("_image_dim_ordering()", "tf"),
     "_set_image_dim_ordering": (
@@ -109,6 +110,15 @@ def test_a_helper_runs_alone(name):
             "events = list(tf.train.summary_iterator(glob.glob('logs/*')[0]))\n"
             "print(events[-1].summary.value[0].simple_value)",
             2.5,
+        ),
+        (
+            "import keras, numpy as np\n"
+            "m = keras.Sequential([keras.layers.Embedding(5, 2, name='words')])\n"
+            "m.compile('sgd', 'mse')\n"
+            "board = keras.callbacks.TensorBoard('logs', embeddings_freq=1)\n"
+            "m.fit(np.ones((1, 1)), np.ones((1, 1, 2)), callbacks=[board], verbose=0)\n"
+            "print(list(tf.train.load_variable('logs', 'words').shape))",
+            [5, 2],
         ),
     ],
 )

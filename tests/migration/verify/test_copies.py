@@ -39,3 +39,10 @@ def test_a_run_that_imports_the_other_tree_is_refused(tmp_path, capsys, source, 
     )
     assert run("verify", old, new, "--old-python", sys.executable, "--", "train.py") == 2
     assert ("model.py, of the other tree" in capsys.readouterr().err) == is_refused
+
+
+def test_an_argument_that_names_a_tree_names_the_copy(tmp_path):
+    old, copy = tmp_path / "old", tmp_path / "copy"
+    given = ["a.py", f"--logs={old}/logs", "--data", str(old), f"{old}er", "-x"]
+    found = copies.command_for(copy, [old], given)
+    assert found == ["a.py", f"--logs={copy}/logs", "--data", str(copy), *given[4:]]

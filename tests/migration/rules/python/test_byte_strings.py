@@ -47,3 +47,13 @@ def test_a_models_own_methods_are_left():
 def test_text_that_is_narrowed_to_ascii_stays_text(errors, kept):
     text = f"import re\nresult = re.sub('!', '', u'café!'.encode('ascii', {errors!r}))\n"
     assert result_of(text, python="2") == kept
+
+
+def test_a_process_that_is_sent_text_answers_in_text():
+    text = (
+        "import subprocess, sys\n"
+        "command = [sys.executable, '-c', 'print(input() * 2)']\n"
+        "p = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)\n"
+        "result = p.communicate(''.join(['a', 'b']))[0].split('\\n')\n"
+    )
+    assert result_of(text, python="2") == ["abab", ""]

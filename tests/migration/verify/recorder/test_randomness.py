@@ -52,3 +52,15 @@ def test_a_fused_shuffle_is_switched_off_and_noted(tmp_path):
     old, shuffled, other = record_each(tmp_path, fed)
     assert compare(old, shuffled, 1e-3).lines[0] == "Different in shuffling:"
     assert compare(old, other, 1e-3).lines[0] == "Different in update 1:"
+
+
+@pytest.mark.slow
+def test_a_draw_under_autograph_is_the_program_s_own(tmp_path):
+    draw = "import random\ndef drawn(_=0): return [float(random.randint(1, 999))]\n"
+    mapped = (
+        "tf.data.make_one_shot_iterator(tf.data.Dataset.range(1).repeat().map(drawn)).get_next()"
+    )
+    program = draw + "random.random()\n" + FED.replace("with tf", "row = {}\nwith tf")
+    cases = {"old": "tf.constant(drawn())", "mapped": f"tf.stack({mapped})"}
+    fed = {n: program.format(1e-4, row, "session.run(row)") for n, row in cases.items()}
+    assert compare(*record_each(tmp_path, fed), 1e-3).is_same
