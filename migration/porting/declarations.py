@@ -10,8 +10,10 @@ from packaging.version import Version
 from ..catalog import api
 from .index import Python
 
+_OPENCV = r"opencv(?:[-_]contrib)?(?:[-_]python)?(?:[-_]headless)?"
 _ALIASES = {
-    "opencv-python-headless": r"opencv(?:[-_]contrib)?(?:[-_]python)?(?:[-_]headless)?",
+    "opencv-python": _OPENCV,
+    "opencv-python-headless": _OPENCV,
     "tensorflow": r"tensorflow(?:[-_][gc]pu)?",
 }
 _RELEASE = r"""[- \t(:*`"']*(?:= *["'])?([=~>^]*|version)[ \t]*v?(\d+(?:\.\d+)+)"""

@@ -62,9 +62,9 @@ def releases(name: str) -> list[Release]:
     return [found[version] for version in sorted(found) if not version.is_prerelease]
 
 
-def nearest(name: str, python: Python, limit: Version | date) -> Version | None:
+def nearest(name: str, python: Python, limit: Version | date, floor: str = "0") -> Version | None:
     """Return the last release up to a limit that needs no compiler, or else the first after it."""
-    known = releases(name)
+    known = [release for release in releases(name) if release.version >= Version(floor)]
     is_pure = all(tag.platform == "any" for release in known for tag in release.wheels)
     usable = [r for r in known if r.has_wheel(python) or (is_pure and r.allows(python))]
     within = [

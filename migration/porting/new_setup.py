@@ -45,13 +45,15 @@ def new_setup(original: Recording, needed: Collection[str], raised: Collection[s
     python = max(python, (original["python"][0], original["python"][1]))
     floors = api.table("packages")["floors"]
     olds = dict.fromkeys(wanted.keys() & floors.keys(), "0") | _kept_packages(original)
+    if "opencv-python" in olds:  # Both have the module cv2, and would write over each other.
+        olds.pop("opencv-python-headless", None)
     lines = {str(name): _PINS.get(name, text) for name, text in wanted.items()}
     for name, old in ({"numpy": "0"} | olds).items():
         floor = floors.get(name, "0")
         # TensorFlow's own add-ons must be as new as it is.
         if name in raised or name.startswith(("tensorflow-", "tf-")):
             lines.setdefault(name, name)
-        elif release := index.nearest(name, python, max(Version(old), Version(floor))):
+        elif release := index.nearest(name, python, Version(old), floor):
             lines[name] = f"{name}=={release}"
     framework = *_FRAMEWORK, lines.pop("numpy")
     return Setup(python, framework, tuple(sorted(set(lines.values()) - set(framework))))

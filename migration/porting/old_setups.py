@@ -109,8 +109,9 @@ def _bound(name: str, python: Python, clues: Clues, tensorflow: Release, day: da
         lasts = (last for before, last in _LAST_KERAS if tensorflow.version < Version(before))
         last = next(lasts, None)  # Later releases of TensorFlow choose their own.
         release = min(release, Version(last)) if last else None
-    # With an upper bound, pip can step back from a conflict.
-    return f"{name}<={release}" if release else name
+    # With an upper bound pip can step back from a conflict, but it would also go back to a wheel.
+    has_wheel = any(r.version == release and r.has_wheel(python) for r in index.releases(name))
+    return f"{name}{'<=' if has_wheel else '=='}{release}" if release else name
 
 
 def _setup(clues: Clues, tensorflow: Release, python: Python, more: Iterable[str]) -> Setup:
@@ -134,6 +135,8 @@ def _setup(clues: Clues, tensorflow: Release, python: Python, more: Iterable[str
     )
     names = {*clues.packages, *more, "numpy"}
     names |= {other for name in names for other in _COMPANIONS.get(name, ())}
+    if names & {"albumentations", "imgaug"}:  # They bring the other package of the module cv2.
+        names = names - {"opencv-python-headless"} | {"opencv-python"}
     dated = Release(version, first)
     libraries = [
         _bound(name, python, clues, dated, day) for name in sorted(names - OF_THE_FRAMEWORK)

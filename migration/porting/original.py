@@ -44,7 +44,7 @@ def _built(guess: Guess, more: set[str]) -> Path:
         say("Those releases do not go together, so pip chooses the libraries' releases")
         held = ("keras", "numpy", "tensorflow")
         names = (
-            name if name.startswith(held) else name.partition("<")[0] for name in setup.libraries
+            name if name.startswith(held) else re.split("[<=]", name)[0] for name in setup.libraries
         )
         return environments.python_of(
             environments.Setup(setup.python, setup.framework, tuple(names))
@@ -73,20 +73,27 @@ def _attempt(
 def record_original(
     tree: Path, clues: Clues, more: set[str], runner: Runner, limits: Sequence[str]
 ) -> tuple[Program, Recording]:
-    failures = []
+    failures, partial_runs = [], []
     for guess in guesses(clues)[:_MAX_GUESSES]:
         try:
             program, recording = _attempt(guess, more, tree, runner, limits)
             require_updates(recording, "original")
+            if not recording["error"]:
+                return program, recording
+            partial_runs.append((program, recording))
+            cause = f"the original trained and then failed: {recording['error']}"
         except (SetupError, NothingComparedError) as error:
-            name = "TensorFlow {} on Python {}.{}".format(guess.tensorflow.version, *guess.python)
-            failures.append(f"With {name}, {error}")
-            say(failures[-1])
-            is_repeated = sum(each.endswith(str(error)) for each in failures) > 1
-            if _OF_THE_COMMAND.search(str(error)) or (is_repeated and _STRANGER.search(str(error))):
-                break
-        else:
-            return program, recording
+            cause = str(error)
+        name = "TensorFlow {} on Python {}.{}".format(guess.tensorflow.version, *guess.python)
+        failures.append(f"With {name}, {cause}")
+        say(failures[-1])
+        is_repeated = sum(each.endswith(cause) for each in failures) > 1
+        if _OF_THE_COMMAND.search(cause) or (
+            is_repeated and (partial_runs or _STRANGER.search(cause))
+        ):
+            break
+    if partial_runs:
+        return partial_runs[0]
     advice = (
         "Mend the command or its data, name a missing package with --with, or give --old-python."
     )

@@ -38,8 +38,6 @@ def _failed(found: Difference, spreads: Spreads) -> Verdict:
 def _ending(old: Recording) -> str:
     if is_whole(old):
         return "Both ran to their end."
-    if old["error"]:
-        return f"The rest was not compared, since the original failed there: {old['error']}"
     return "The rest was not compared, since the time was up; --seconds gives more."
 
 
@@ -68,6 +66,11 @@ def compare(
             "the losses and gradients agree, but no weight could be compared after an update. "
             "Either none was updated, or every gradient differs enough to change its step"
         )
+    if old["error"]:
+        heading = f"Inconclusive: the runs agree for {count_of_updates(old)} updates,"
+        advice = "Give a command with which it ends, or stop it earlier with --seconds."
+        cause = f"but then the original fails: {old['error']}"
+        return Verdict(Status.INCONCLUSIVE, (heading, cause, advice))
     notes = list(stand_ins.notes)
     if gauge.excused:
         notes.append(

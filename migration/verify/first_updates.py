@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 
 from .recorder.entries import is_statistic, paired, paired_inputs
-from .rounding import EPSILON, SPREADS, Entry, Gauge, Recording, Spreads, errors, largest
+from .rounding import (
+    EPSILON,
+    SPREADS,
+    Entry,
+    Gauge,
+    Recording,
+    Spreads,
+    distance_of,
+    errors,
+    largest,
+)
 from .verdict import Difference, sides
 
 Update = dict[str, list[Entry]]
@@ -84,6 +94,8 @@ class FirstUpdates:
             max(largest(e["value"]) for e in old["gradients"]),
             _distance(old, new, pairs),
         )
+        # Rounding may break a tie anywhere, and then moves other gradients in each run.
+        is_as_unsteady = distance <= SPREADS * self._gauge.spreads.of((self._number, "whole"))
         for was, now in pairs:
             olds, news = _gradients(old, was["name"]), _gradients(new, now["name"])
             if len(olds) != len(news):
@@ -99,7 +111,8 @@ class FirstUpdates:
                     # and each release's kernels leave another amount of that.
                     allowed = self._tolerance * top
                 what = f"the gradient of {now['name']}"
-                yield self._gauge.of_tensors(what, before, after, allowed, spread, distance)
+                found = self._gauge.of_tensors(what, before, after, allowed, spread, distance)
+                yield replace(found, is_doubtful=True) if found and is_as_unsteady else found
                 # Adam and its kin scale each value's step to one size, rounding errors included.
                 error = errors(before["value"], after["value"])
                 is_blurred = error > 0.1 * self._tolerance * np.abs(before["value"])
@@ -164,13 +177,11 @@ def _gradients(update: Update, name: str) -> list[Entry]:
 
 def _distance(old: Update, new: Update, pairs: Pairs) -> float:
     """Return the distance between two updates' whole gradients, relative to the original's."""
-    apart = size = np.float64(0)
-    for was, now in pairs:
-        olds, news = _gradients(old, was["name"]), _gradients(new, now["name"])
-        for before, after in zip(olds, news, strict=False):
-            apart += np.square(errors(before["value"], after["value"])).sum()
-            size += np.square(before["value"], dtype=np.float64).sum()
-    return float(np.sqrt(apart / size)) if size else np.inf
+    return distance_of(
+        pair
+        for was, now in pairs
+        for pair in zip(_gradients(old, was["name"]), _gradients(new, now["name"]), strict=False)
+    )
 
 
 def other_input(old: Recording, new: Recording, tolerance: float) -> list[str]:

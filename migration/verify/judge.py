@@ -20,10 +20,10 @@ _ONLY_INPUTS_DIFFER = (
 
 
 def _runs_wanted(verdict: Verdict, spreads: Spreads) -> int:
-    if verdict.size is None or (verdict.status == Status.INCONCLUSIVE and spreads.runs):
-        return 0
-    if verdict.size < LARGEST_EXCUSE:
+    if verdict.size is not None and verdict.size < LARGEST_EXCUSE:
         return len(NUDGES)
+    if verdict.size is None or verdict.status == Status.INCONCLUSIVE:
+        return 0
     return 2 if verdict.size < _LARGEST_DOUBT else int(spreads.is_of_original)
 
 
@@ -64,7 +64,8 @@ class Judge:
     def _with_original_inputs(self, verdict: Verdict, port: Program, inputs: list[str]) -> Verdict:
         """The data's order, or a library that prepares it, hides whether the model is right."""
         say("Running the port on the original's inputs")
-        original = self._original | {"later": [], "results": [], "written": {}, "is_cut": True}
+        original = self._original | {"later": [], "results": [], "written": {}}
+        original |= {"is_cut": True, "error": None}
         # They may not fit the port, which is no news beside the difference itself.
         with contextlib.suppress(NothingComparedError), contextlib.redirect_stderr(io.StringIO()):
             run = self.record(port, "--inputs") | {"sites": original["sites"]}

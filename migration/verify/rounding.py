@@ -1,7 +1,7 @@
 """Measure how far rounding moves each number, and judge differences by that."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,15 @@ def errors(old: Any, new: Any) -> np.ndarray:
     return np.where((old == new) | (np.isnan(old) & np.isnan(new)), 0.0, distance)
 
 
+def distance_of(pairs: Iterable[tuple[Entry, Entry]]) -> float:
+    """Return the distance between two lists of tensors, relative to the first."""
+    apart = size = np.float64(0)
+    for old, new in (pair for pair in pairs if pair[0]["value"].shape == pair[1]["value"].shape):
+        apart += np.square(errors(old["value"], new["value"])).sum()
+        size += np.square(old["value"], dtype=np.float64).sum()
+    return float(np.sqrt(apart / size)) if size else np.inf
+
+
 def later_series(recording: Recording) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Return the later updates' losses and the lengths of their steps, each with its scale."""
     losses, matrices, vectors, weights = np.reshape(recording["later"], (-1, 4)).T
@@ -56,6 +65,10 @@ def result_errors(old: list[float], new: list[float]) -> np.ndarray:
 
 def _moves(own: Recording, nudged: Recording) -> Iterator[tuple[Any, float]]:
     for number, (update, other) in enumerate(zip(own["updates"], nudged["updates"], strict=False)):
+        yield (
+            (number, "whole"),
+            distance_of(zip(update["gradients"], other["gradients"], strict=False)),
+        )
         for kind in ("losses", "gradients", "after"):
             for one, two in zip(update.get(kind, ()), other.get(kind, ()), strict=False):
                 # A nudge flips some of Adam's steps, so it could excuse any trained weight.

@@ -13,6 +13,8 @@ from .verdict import Difference, sides
 
 Sketch = dict[str, Any]
 _STANDARD_ERRORS = 6
+# Chance could explain anything of a few values, so it is allowed to explain only this much.
+_FEWEST, _LARGEST_CHANCE = 8, 0.25
 _QUEUE_TOLERANCE = 0.01  # Image decoders differ by a little in each release.
 # The standard deviation of a normal that is cut off at two. Keras 2.2.1 and TensorFlow 1.9
 # began to divide by it in their variance-scaling initializers.
@@ -33,7 +35,8 @@ def _have_one_mean(old: Sketch, new: Sketch, floor: float) -> bool:
 
 def _have_one_deviation(old: Sketch, new: Sketch) -> bool:
     low, high = sorted(each["deviation"] for each in (old, new))
-    return high <= low * math.exp((_STANDARD_ERRORS - 1) / math.sqrt(old["size"]))
+    allowed = min(_STANDARD_ERRORS / math.sqrt(old["size"]), _LARGEST_CHANCE)
+    return old["size"] >= _FEWEST and high <= low * math.exp(allowed)
 
 
 def _described(each: Sketch) -> str:

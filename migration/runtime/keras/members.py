@@ -286,9 +286,9 @@ def _show_embedding_weights():
             from tensorboard.plugins import projector
 
             config, labels = projector.ProjectorConfig(), self.embeddings_metadata or {}
-            for name in tables:
+            for name, table in tables.items():
                 path = labels if isinstance(labels, str) else labels.get(name)
-                config.embeddings.add(tensor_name=name, metadata_path=path)
+                config.embeddings.add(tensor_name=table.name, metadata_path=path)
             projector.visualize_embeddings(self.log_dir, config)
             path = os.path.join(self.log_dir, "keras_embedding.ckpt")
-            Saver(tables).save(get_session(), path, epoch)
+            Saver(list(tables.values())).save(get_session(), path, epoch)

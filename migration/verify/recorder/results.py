@@ -18,7 +18,7 @@ from .patching import loaded, wrap
 MAX_PARTS = 32  # arrays of one result
 RESULT_SAMPLE = 7  # values of each
 MODEL_METHODS = re.compile(r"(fit|evaluate|predict)(_generator)?$|(test|predict)_on_batch$")
-MODELS = ("Model", "Sequential", "TensorFlowTrainer")
+MODELS = ("Model", "Sequential", "TensorFlowTrainer", "Trainer")
 OPTIMIZERS = dict(OptimizerV2="apply_gradients", _BaseOptimizer="apply_gradients")
 OPTIMIZERS["BaseOptimizer"] = "apply"
 WATCHED_CLASSES = MODELS + tuple(OPTIMIZERS) + ("CallbackList", "Estimator")
@@ -126,13 +126,13 @@ class ResultWatcher(object):
             self.add(result, self.lines.now())
         return result
 
-    def of_epoch(self, plain, callbacks, epoch, logs=None):
+    def of_epoch(self, plain, callbacks, epoch, logs=None, **more):
         def full_name(name):
             return "_".join(SHORT_NAMES.get(word, word) for word in name.split("_"))
 
         scores = dict((full_name(str(k)), v) for k, v in (logs or {}).items() if k[:4] == "val_")
         self.add(scores, self.lines.now())
-        return plain(callbacks, epoch, logs)
+        return plain(callbacks, epoch, logs, **more)
 
     def of_estimator(self, plain, *args, **kwargs):
         result = plain(*args, **kwargs)

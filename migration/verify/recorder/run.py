@@ -41,9 +41,10 @@ class Recording(object):
             self.nudge(options.nudge)
 
     def nudge(self, share):
+        source = np.random.RandomState(int(abs(share) * 1e6))  # The signs differ with the size.
         for entries in [update["before"] for update in self.start] + [self.start[-1]["after"]]:
             for each in entries:
-                signs = np.random.RandomState(0).choice([-1, 1], each["value"].shape)
+                signs = source.choice([-1, 1], each["value"].shape)
                 # A bias of zero stands for the rounding of the sum that it is added to.
                 size = each["value"] if each["value"].any() else ZERO_SIZE
                 each["value"] = (each["value"] + share * signs * size).astype(each["value"].dtype)

@@ -49,7 +49,7 @@ def test_pins_come_first_and_then_the_date(clues, tensorflow, python):
 def test_libraries_are_of_their_time_and_keras_fits_its_tensorflow():
     texts = {"requirements.txt": "tensorflow==1.12.0\nKeras==2.4.3\n"}
     setup = guessed(texts, 2020, packages=["keras", "tqdm"])[0].setup()
-    assert setup.libraries == ("keras<=2.2.4", "numpy<=1.13.3", "pillow<=4.3.0", "tqdm<=4.19")
+    assert setup.libraries == ("keras==2.2.4", "numpy<=1.13.3", "pillow<=4.3.0", "tqdm==4.19")
     assert {"tensorflow==1.12.0", "h5py<3", "protobuf<3.21"} <= set(setup.framework)
 
 
@@ -86,7 +86,7 @@ def test_a_port_s_libraries_stay_as_near_as_the_table_allows():
 
 def test_the_second_guess_doubts_the_readme():
     found = guessed({"README": "Keras 2.1.2"}, 2019, python=3, packages=["keras"])
-    assert [each.setup().libraries[0] for each in found[:2]] == ["keras<=2.1.2", "keras<=2.2.4"]
+    assert [each.setup().libraries[0] for each in found[:2]] == ["keras==2.1.2", "keras==2.2.4"]
 
 
 def test_a_library_that_fails_to_import_is_named_so_that_it_gets_its_date():

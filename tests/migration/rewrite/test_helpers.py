@@ -48,7 +48,8 @@ USES = {
 
 
 def alone(name):
-    return helper_module.with_helpers("", [name], is_native=False, uses_legacy_keras=True)
+    is_native = name == "_InstanceNormalization"  # Only TensorFlow 2 had Addons.
+    return helper_module.with_helpers("", [name], is_native, uses_legacy_keras=True)
 
 
 def globals_read(table):
@@ -117,7 +118,7 @@ def test_a_helper_runs_alone(name):
             "m.compile('sgd', 'mse')\n"
             "board = keras.callbacks.TensorBoard('logs', embeddings_freq=1)\n"
             "m.fit(np.ones((1, 1)), np.ones((1, 1, 2)), callbacks=[board], verbose=0)\n"
-            "print(list(tf.train.load_variable('logs', 'words').shape))",
+            "print(list(tf.train.load_variable('logs', 'words/embeddings').shape))",
             [5, 2],
         ),
     ],

@@ -152,3 +152,8 @@ def test_a_run_in_which_no_weight_was_compared_does_not_pass():
     assert compare(old, with_scaled_gradient(old, 1.00001), 1e-3).is_same
     with pytest.raises(NothingComparedError, match="no weight could be compared"):
         compare(old, with_scaled_gradient(old, 1.0005), 1e-3)
+
+
+def test_an_original_that_fails_before_its_end_proves_nothing():
+    old = recordings.load(VERIFIED / "session.npz") | {"error": "KeyError"}
+    assert compare(old, old, 1e-3).status == Status.INCONCLUSIVE

@@ -94,7 +94,7 @@ train(1)
 
 @pytest.mark.slow
 def test_a_queue_s_batches_and_a_checkpoint_s_weights_are_replayed(tmp_path):
-    cases = {"old": (1.0, 1, [1, 1, 2, 3]), "raced": (1.0, 1, [3, 2, 1, 1])}
+    cases = {"old": (1.0, 1, [1, 1, 2, 3]), "raced": (1.0, 1, [1, 3, 2, 1])}
     cases |= {"wrong": (1.0, 2, [1, 1, 2, 3]), "moved": (7.0, 1, [1, 1, 2, 3])}
     old, raced, wrong, moved = record_each(
         tmp_path, {n: QUEUED.format(*case) for n, case in cases.items()}
