@@ -1,10 +1,12 @@
 """Port a set of paths as one project. One file's failure never stops the others."""
 
 import gc
+import multiprocessing
 import os
 import signal
 import stat
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -209,10 +211,17 @@ def _fill(module: FileResult, results: list[FileResult], project: Project) -> No
         results[:] = [module, *(result for result in results if result is not module)]
 
 
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _start_worker() -> None:
     # Ctrl-C reaches every process, and is the main one's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     # Frozen, what a worker starts with is not walked again by each collection.
     gc.freeze()
 
@@ -230,6 +239,12 @@ def _ports(jobs: list[tuple[Source, Survey, Plan]]) -> Iterator[list[Callable[[]
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         yield [pool.submit(port, *job).result for job in jobs]
+    except BaseException:
+        # A pool that was stopped as it started would never tell its workers to end.
+        for worker in multiprocessing.active_children():
+            worker.kill()
+            worker.join()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

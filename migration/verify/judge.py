@@ -64,7 +64,7 @@ class Judge:
     def _with_original_inputs(self, verdict: Verdict, port: Program, inputs: list[str]) -> Verdict:
         """The data's order, or a library that prepares it, hides whether the model is right."""
         say("Running the port on the original's inputs")
-        original = self._original | {"later": [], "results": [], "written": {}}
+        original: Recording = self._original | {"later": [], "results": [], "written": {}}
         original |= {"is_cut": True, "error": None}
         # They may not fit the port, which is no news beside the difference itself.
         with contextlib.suppress(NothingComparedError), contextlib.redirect_stderr(io.StringIO()):
