@@ -90,7 +90,7 @@ def _run(options: argparse.Namespace) -> int:
     for result in failures:
         print(report.printable(f"{result.path}: error: {result.error}"), file=sys.stderr)
 
-    findings = [f for result in results if result.migration for f in result.migration.findings]
+    findings = [f for result in results for f in result.findings]
     needs_person = any(finding.level == "manual" for finding in findings)
     would_change = options.check and any(result.is_changed for result in results)
     if failures or needs_person or would_change:

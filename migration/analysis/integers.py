@@ -73,11 +73,8 @@ def may_reach_a_shape(tree: Tree, node: cst.CSTNode) -> bool:
     return False
 
 
-def _is_of_a_module(function: cst.BaseExpression) -> bool:
-    is_method = isinstance(function, cst.Attribute) and not _MODULES.fullmatch(
-        _words(function.value)
-    )
-    return not is_method
+def _is_method(function: cst.BaseExpression) -> bool:
+    return isinstance(function, cst.Attribute) and not _MODULES.fullmatch(_words(function.value))
 
 
 def is_used_as_integer(tree: Tree, node: cst.CSTNode, steps: int = 2) -> bool:
@@ -96,7 +93,7 @@ def is_used_as_integer(tree: Tree, node: cst.CSTNode, steps: int = 2) -> bool:
             is_first, is_list = parent is outer.args[0], isinstance(node, cst.List | cst.Tuple)
             if is_first and _TAKES_DATA_FIRST.fullmatch(str(name)):
                 # As an array's method, it has its data already.
-                return name == "reshape" and not _is_of_a_module(outer.func)
+                return name == "reshape" and _is_method(outer.func)
             is_size = is_first or is_list or "range" in _words(outer.func) or name == "reshape"
             is_fraction = name == "arange" and len(outer.args) > 1
             return is_size and not is_fraction and bool(_TAKES_INTEGERS.fullmatch(str(name)))

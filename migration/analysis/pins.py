@@ -14,7 +14,7 @@ _PIN = re.compile(
     r"(?i)(?:(?<![a-z0-9_/.-])|(?<=badge/))(keras|tensorflow)(?:[-_][gc]pu)?[- \t(:*`]*"
     r"""(?:= *["'])?(?:[=~>]?=|\^|version)?[ \t]*v?([0-3])\.(\d+)(?:\.(\d+))?"""
 )
-_OR_LATER = re.compile(r"(?i)\+|[ ,(*`]*(or|and) (a )?(higher|later|newer|above|greater|up)\b")
+OR_LATER = re.compile(r"(?i)\+|[ ,(*`]*(or|and) (a )?(higher|later|newer|above|greater|up)\b")
 # The licences' own texts name years before 2015.
 _COPYRIGHT = re.compile(r"(?i)copyright\W+(?:c\W+)?(?:20\d\d\W+)*(201[5-9]|20[2-9]\d|present)")
 _KERAS_UNTIL_YEAR = {"2019": (2, 2), "2022": (2, 10), "2023": (2, 15)}
@@ -55,7 +55,7 @@ def _by_words(texts: Mapping[str, str]) -> Dating | None:
         for pin in _PIN.finditer(text):
             keras = _keras_of(pin[1].lower(), (int(pin[2]), int(pin[3])))
             pinned.append(Dating(keras, f'"{pin[0]}" in {name}'))
-            is_bound = ">" in pin[0] or _OR_LATER.match(text, pin.end())
+            is_bound = ">" in pin[0] or OR_LATER.match(text, pin.end())
             # Only an exact release is reason enough for the numbers from before Keras 2.2.
             exact = max(keras, (2, 2)) if is_bound else (*keras, int(pin[4] or 99))
             standalone += [exact] * (pin[1].lower() == "keras")

@@ -58,7 +58,7 @@ def _next_steps(results: Sequence[FileResult], project: Project) -> list[str]:
     if packages := _packages(results, project):
         quoted = (f'"{name}"' if "<" in name else name for name in packages)
         steps.append(f"Install what the ported code needs: pip install {' '.join(quoted)}")
-    if any(f.is_guess for result in results if result.migration for f in result.migration.findings):
+    if any(f.is_guess for result in results for f in result.findings):
         steps.append(
             "Some numbers may change. To port by running the original, and to prove the port, use "
             "optzoo-migrate port PROJECT --output DIR -- SCRIPT"
@@ -72,7 +72,7 @@ def _edits(results: Sequence[FileResult]) -> Iterator[str]:
     for level, verb in (("manual", "Edit by hand"), ("check", "Check")):
         places = defaultdict(list)
         for result in results:
-            for finding in result.migration.findings if result.migration else ():
+            for finding in result.findings:
                 if finding.level == level:
                     places[finding.code].append(_place(result, finding))
         # The rare kinds come first: they take the least time, and are the easiest to overlook.
@@ -84,7 +84,7 @@ def _text_lines(results: Sequence[FileResult], project: Project, verb: str) -> I
     levels: Counter[str] = Counter()
     heading = ["In files that no entry point imports:"]
     for result in sorted(results, key=lambda result: not result.is_reached):
-        for finding in result.migration.findings if result.migration else ():
+        for finding in result.findings:
             if heading and not result.is_reached:
                 yield heading.pop()
             levels[finding.level] += 1
@@ -136,7 +136,7 @@ def as_json(results: Sequence[FileResult], project: Project, with_diffs: bool) -
             "backup": result.backup and str(result.backup),
             "source_versions": result.plan and sorted(result.plan.versions),
             "target": result.plan and ("native" if result.plan.is_native else "compat"),
-            "findings": [asdict(f) for f in result.migration.findings] if result.migration else [],
+            "findings": [asdict(finding) for finding in result.findings],
             "diff": diff(result) if with_diffs else None,
         }
         for result in results

@@ -1,7 +1,6 @@
 """Port a set of paths as one project. One file's failure never stops the others."""
 
 import gc
-import multiprocessing
 import os
 import signal
 import stat
@@ -10,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import TypeVar
 
@@ -21,7 +20,7 @@ from ..catalog.api import V0
 from ..pipeline import port
 from ..planning.helper_home import BUILD_SCRIPTS, MODULE_SUFFIX, helper_home
 from ..planning.project import Options, Plan, Project
-from ..results import Migration, MigrationError, Port
+from ..results import Finding, Migration, MigrationError, Port
 from ..rewrite import helper_module
 from ..source.notebook import Notebook
 from ..source.text import Source, read_source, room_to_recurse
@@ -54,6 +53,10 @@ class FileResult:
         return (self.migration.text if self.migration else self.text).encode(self.encoding)
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.migration.findings if self.migration else ()
+
+    @property
     def imported_helpers(self) -> tuple[str, ...]:
         return self.migration.imported_helpers if isinstance(self.migration, Port) else ()
 
@@ -71,6 +74,7 @@ class Tree:
     others: Sequence[FileResult]
     facts: Facts | None = None
 
+    @cached_property
     def notes(self) -> dict[str, str]:
         """Return the texts that may name the project's libraries, by their paths."""
         paths = {other.relative.as_posix(): other.path for other in self.others}
@@ -84,7 +88,7 @@ class Tree:
     def dating(self) -> pins.Dating | None:
         if self.facts:
             return self.facts.dating
-        return pins.dating(self.notes(), next(iter(history.changes(self.root)), None))
+        return pins.dating(self.notes, next(iter(history.changes(self.root)), None))
 
 
 @contextmanager
@@ -139,8 +143,10 @@ def _key(result: FileResult) -> PurePath:
 
 
 @room_to_recurse()
-def planned(results: Sequence[FileResult], options: Options, tree: Tree | None = None) -> Project:
-    """Read each file, or fill in its error."""
+def planned(
+    results: Sequence[FileResult], options: Options, tree: Tree | None
+) -> tuple[Project, FileResult | None]:
+    """Read each file, or fill in its error. Return the project, and the module of its helpers."""
     sources: dict[PurePath, Source] = {}
     for result in _with_progress([result for result in results if not result.error], "reading"):
         with _recording_errors(result, "read"):
@@ -159,14 +165,13 @@ def planned(results: Sequence[FileResult], options: Options, tree: Tree | None =
     if tree and facts:
         root = PurePath(os.path.abspath(tree.root))
         facts = facts._replace(divisions={str(root / p): d for p, d in facts.divisions.items()})
-    return Project(sources, options, home, tree.dating() if tree else None, facts or None)
+    return Project(sources, options, home, tree.dating() if tree else None, facts or None), module
 
 
 @room_to_recurse()
 def migrate(results: list[FileResult], options: Options, tree: Tree | None = None) -> Project:
     """Fill in each result's migration or error. A tree may gain the module of its helpers."""
-    project = planned(results, options, tree)
-    module = _helper_module(results, tree) if tree else None
+    project, module = planned(results, options, tree)
     readable = [result for result in results if not result.error and result is not module]
     reached = project.files_that_run()
     paths = [_key(result) for result in readable]
@@ -191,7 +196,7 @@ def _helper_module(results: Sequence[FileResult], tree: Tree) -> FileResult | No
         if is_named_so and helper_module.OPENING in result.text:
             return result
     root = PurePath(os.path.abspath(tree.root))
-    build_text = "\n".join(text for name, text in tree.notes().items() if name in BUILD_SCRIPTS)
+    build_text = "\n".join(text for name, text in tree.notes.items() if name in BUILD_SCRIPTS)
     home = helper_home(root, {_key(result) for result in (*results, *tree.others)}, build_text)
     if home is None or os.path.lexists(home):
         return None
@@ -212,6 +217,8 @@ def _fill(module: FileResult, results: list[FileResult], project: Project) -> No
 
 
 def _end_with_parent() -> None:
+    import multiprocessing  # slow to import
+
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
@@ -234,7 +241,8 @@ def _ports(jobs: list[tuple[Source, Survey, Plan]]) -> Iterator[list[Callable[[]
     if workers < 2:
         yield [partial(port, *job) for job in jobs]
         return
-    from concurrent.futures import ProcessPoolExecutor  # slow to import
+    import multiprocessing  # slow to import
+    from concurrent.futures import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:

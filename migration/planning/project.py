@@ -321,9 +321,10 @@ class Project:
 
     def pins(self) -> list[str]:
         """Return the limits under which the other libraries run an old project as it is."""
-        is_old = V2 not in self.versions or self.keras2_reason or 2 in self._dialects
+        if V2 in self.versions and not self.keras2_reason and 2 not in self._dialects:
+            return []
         rows = table("packages")["rewrite_pins"]
-        return sorted(rows[name] for name in rows.keys() & self.libraries(self.sources) if is_old)
+        return sorted(rows[name] for name in rows.keys() & self.libraries(self.sources))
 
     def files_reached_from(self, starts: Iterable[PurePath]) -> set[PurePath]:
         return reached_from(starts, self._imports)

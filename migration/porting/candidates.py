@@ -40,12 +40,16 @@ class Candidate:
 
     def findings(self) -> Iterator[tuple[str, Finding]]:
         for result in self.results:
-            for finding in result.migration.findings if result.migration else ():
+            for finding in result.findings:
                 yield result.relative.as_posix(), finding
 
 
 def _numbers(release: str | None) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", release or "")[:3]))
+
+
+def ran_as_a_graph(original: Recording) -> bool:
+    return any(update["steps"] for update in original["updates"])
 
 
 def facts_of(original: Recording) -> Facts:
@@ -80,14 +84,13 @@ def candidates(tree: Path, output: Path, original: Recording) -> list[Candidate]
         return Candidate(results, run.migrate(results, options, run.Tree(tree, others, facts)))
 
     told = Options((V0, V1, V2)[major], python=str(original["python"][0]))
-    is_graph = any(update["steps"] for update in original["updates"])
     safest = rewritten(told)
     uses_keras = safest.project.uses_keras
     choices = (
         [replace(told, target="native", keras=keras) for keras in ("3", "2")] if uses_keras else []
     )
     choices += [replace(told, target="native")] * (not uses_keras and safest.project.uses_graph)
-    if is_graph and (uses_keras or not safest.project.uses_graph):
+    if ran_as_a_graph(original) and (uses_keras or not safest.project.uses_graph):
         # Standalone Keras built a graph on TensorFlow 2 as well.
         version = V1 if major == 2 and facts.dating.standalone else told.source_version
         graph = replace(

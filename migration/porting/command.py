@@ -71,7 +71,7 @@ def _port(options: argparse.Namespace, scratch: Path) -> tuple[Status, list[str]
         options.command, options.directory, options.timeout, scratch, [tree], _settings(tree)
     )
     runner.left_out.append(destination)
-    notes = run.Tree(tree, run.collect([tree], destination)[1]).notes()
+    notes = run.Tree(tree, run.collect([tree], destination)[1]).notes
     program: Program | None = None
     if options.recording:
         original = load(options.recording)

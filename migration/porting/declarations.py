@@ -7,6 +7,7 @@ from typing import NamedTuple
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from ..analysis.pins import OR_LATER
 from ..catalog import api
 from .index import Python
 
@@ -17,7 +18,7 @@ _ALIASES = {
     "tensorflow": r"tensorflow(?:[-_][gc]pu)?",
 }
 _RELEASE = r"""[- \t(:*`"']*(?:= *["'])?([=~>^]*|version)[ \t]*v?(\d+(?:\.\d+)+)"""
-_OR_LATER = re.compile(r"(?i)\+|[ ,(*`]*(<=|(or|and) (a )?(higher|later|newer|above|greater|up)\b)")
+_OPENS_A_RANGE = re.compile(OR_LATER.pattern + r"|[ ,(*`]*<=")
 
 
 class Pin(NamedTuple):
@@ -47,7 +48,7 @@ class Declarations:
     def pins(self, name: str) -> Iterator[Pin]:
         for text in (self._lists, self._prose):
             for found in re.finditer(_pattern(name) + _RELEASE, text, re.IGNORECASE):
-                is_bound = ">" in found[1] or _OR_LATER.match(text, found.end())
+                is_bound = ">" in found[1] or _OPENS_A_RANGE.match(text, found.end())
                 yield Pin(Version(found[2]), not is_bound, text is self._lists)
 
     def release_of(self, name: str) -> Version | None:

@@ -23,9 +23,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from ..verify.runs import run_alone, say, show_end
-from .index import Python, SetupError, nearest
+from .index import Python, SetupError, dotted, nearest
 
-_OWN_PACKAGE = "tf_optzoo"  # which is on no index
+OWN_PACKAGE = "tf_optzoo"  # which is on no index
 _PIP = ("-m", "pip", "install", "--no-compile", "--prefer-binary", "--no-warn-script-location")
 # Old releases of pip know no later wheels, and old packages need setuptools' pkg_resources.
 _TOOLS, _TOOLS_UNTIL = ("pip", "setuptools", "wheel"), date(2024, 5, 1)
@@ -41,11 +41,7 @@ class Setup:
     libraries: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"Python {_dotted(self.python)} with {' '.join(self.framework + self.libraries)}"
-
-
-def _dotted(python: Python) -> str:
-    return "{}.{}".format(*python)
+        return f"Python {dotted(self.python)} with {' '.join(self.framework + self.libraries)}"
 
 
 def home() -> Path:
@@ -82,7 +78,7 @@ def _answer(python: str | Path, code: str) -> str:
 
 
 def _at_hand(python: Python) -> Iterator[str]:
-    name = f"python{_dotted(python)}"
+    name = f"python{dotted(python)}"
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     found = [shutil.which(name), *sorted(pyenv.glob(f"versions/*/bin/{name}"))]
     module = "pip" if python < (3,) else "ensurepip"
@@ -96,15 +92,15 @@ def _from_conda_forge(python: Python, folder: Path) -> None:
 
     async def install() -> None:
         machine = rattler.VirtualPackage.detect()
-        wanted = [f"python {_dotted(python)}.* *_cpython", "pip"]
+        wanted = [f"python {dotted(python)}.* *_cpython", "pip"]
         records = await rattler.solve(["conda-forge"], wanted, virtual_packages=machine)
         await rattler.install(records, folder, show_progress=sys.stderr.isatty())
 
-    say(f"  installing Python {_dotted(python)} from conda-forge")
+    say(f"  installing Python {dotted(python)} from conda-forge")
     try:
         asyncio.run(install())
     except Exception as error:  # Its errors have no common class.
-        raise SetupError(f"conda-forge gave no Python {_dotted(python)}: {error}") from error
+        raise SetupError(f"conda-forge gave no Python {dotted(python)}: {error}") from error
 
 
 def _make_empty(python: Python, folder: Path, has_pip: bool) -> Path:
@@ -148,11 +144,11 @@ def _build_upper(setup: Setup, lower: Path, folder: Path) -> None:
     # Unlike a plain path, this also runs the lower layer's own .pth files.
     line = f"import site; site.addsitedir({_answer(lower, _SITE)!r})\n"
     (site / "framework.pth").write_text(line, encoding="utf-8")
-    if libraries := [name for name in setup.libraries if name != _OWN_PACKAGE]:
+    if libraries := [name for name in setup.libraries if name != OWN_PACKAGE]:
         say(f"  installing {' '.join(libraries)}")
         _run(folder, python, *_PIP, *_merged([*setup.framework, *libraries]))
-    if _OWN_PACKAGE in setup.libraries and (own := importlib.util.find_spec(_OWN_PACKAGE)):
-        shutil.copytree(Path(own.origin or "").parent, site / _OWN_PACKAGE)
+    if OWN_PACKAGE in setup.libraries and (own := importlib.util.find_spec(OWN_PACKAGE)):
+        shutil.copytree(Path(own.origin or "").parent, site / OWN_PACKAGE)
 
 
 def python_of(setup: Setup) -> Path:

@@ -19,6 +19,10 @@ class SetupError(Exception):
     """An environment cannot be had. The message says why."""
 
 
+def dotted(python: Python) -> str:
+    return "{}.{}".format(*python)
+
+
 @cache
 def _tags(python: Python) -> frozenset[tags.Tag]:
     name = "cp{}{}".format(*python)
@@ -37,7 +41,7 @@ class Release:
         return self.allows(python) and not self.wheels.isdisjoint(_tags(python))
 
     def allows(self, python: Python) -> bool:
-        return "{}.{}.15".format(*python) in self.pythons
+        return f"{dotted(python)}.15" in self.pythons
 
 
 @cache

@@ -29,7 +29,7 @@ _LAST_KERAS = (("1.14", "2.2.4"), ("2.2", "2.3.1"), ("2.6", "2.4.3"))
 # TensorFlow brings these along, in the releases that it needs.
 OF_THE_FRAMEWORK = {"absl-py", "h5py", "protobuf", "six", "tensorboard", "tensorflow", "typing"}
 # Each needs these for what programs use, and does not declare them.
-_COMPANIONS = {"keras": ("h5py", "pillow"), "scipy": ("pillow",), "matplotlib": ("pillow",)}
+_COMPANIONS = {"keras": ("pillow",), "scipy": ("pillow",), "matplotlib": ("pillow",)}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..verify.runs import Program, Runner, say
 from ..verify.verdict import NothingComparedError
 from . import environments
 from .declarations import Declarations
-from .index import SetupError
+from .index import SetupError, dotted
 from .old_setups import OF_THE_FRAMEWORK, Clues, Guess, guesses
 
 _MAX_GUESSES = 4
@@ -84,7 +84,7 @@ def record_original(
             cause = f"the original trained and then failed: {recording['error']}"
         except (SetupError, NothingComparedError) as error:
             cause = str(error)
-        name = "TensorFlow {} on Python {}.{}".format(guess.tensorflow.version, *guess.python)
+        name = f"TensorFlow {guess.tensorflow.version} on Python {dotted(guess.python)}"
         failures.append(f"With {name}, {cause}")
         say(failures[-1])
         is_repeated = sum(each.endswith(cause) for each in failures) > 1

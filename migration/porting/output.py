@@ -8,7 +8,9 @@ from ..command import files
 from ..verify import copies
 from ..verify.rounding import Recording
 from ..verify.runs import Program
-from .candidates import Candidate
+from .candidates import Candidate, ran_as_a_graph
+from .environments import OWN_PACKAGE
+from .index import dotted
 from .search import Outcome
 
 REQUIREMENTS = Path("requirements.txt")
@@ -17,9 +19,9 @@ MARK = ".optzoo-port"  # tells an earlier output within the project from a folde
 
 def _requirements(outcome: Outcome, old: str) -> bytes:
     setup = outcome.setup
-    lines = ["# For Python {}.{}. Written by optzoo-migrate port.".format(*setup.python)]
+    lines = [f"# For Python {dotted(setup.python)}. Written by optzoo-migrate port."]
     for line in setup.framework + setup.libraries:
-        is_own = line == "tf_optzoo"
+        is_own = line == OWN_PACKAGE
         lines.append("# Also install tf_optzoo, from its clone." if is_own else line)
     if listed := [line for line in old.splitlines() if line.strip()]:
         lines += ["", "# The original's list, for what only its other commands import:"]
@@ -56,8 +58,8 @@ def report(
     output: Path,
 ) -> Iterator[str]:
     keras = f", Keras {original['keras']}" * bool(original["keras"])
-    mode = "as a graph" if any(update["steps"] for update in original["updates"]) else "eagerly"
-    python = "{}.{}".format(*original["python"])
+    mode = "as a graph" if ran_as_a_graph(original) else "eagerly"
+    python = dotted(original["python"])
     libraries = f"Python {python}{keras} and TensorFlow {original['tensorflow']}"
     yield f"The original ran on {libraries}, {mode}."
     yield from [f"  Its Python is {old.python}"] if old else ()

@@ -22,14 +22,14 @@ def entry_point(folder: Path, command: Sequence[str]) -> Path | None:
 def clues_of(root: Path, output: Path, entry: Path | None, python: int | None) -> Clues:
     results, others, _ = run.collect([root], output, takes_ignored=True)
     tree = run.Tree(root, others)
-    project = run.planned(results, Options(), tree)
+    project, _ = run.planned(results, Options(), tree)
     start = PurePath(os.path.abspath(entry or root))
     paths = (
         project.files_reached_from([start])
         if start in project.surveys
         else project.files_that_run()
     )
-    declarations = Declarations(tree.notes())
+    declarations = Declarations(tree.notes)
     modules = project.libraries(paths) - sys.stdlib_module_names
     packages = frozenset(filter(None, map(declarations.package_of, modules)))
     versions, dialect = project.evidence_of(paths)

@@ -74,9 +74,11 @@ class TapeWatcher(object):
     def hold(self):
         """Measure the steps since the last later update, and take them back."""
         for name, variable, _ in self.living() if self.held and is_eager() else ():
-            if name in self.held and not np.array_equal(variable.numpy(), self.held[name]):
-                self.recording.add_steps([(self.held[name], variable.numpy())])
-                variable.assign(self.held[name])
+            if name in self.held:
+                held, moved = self.held[name], variable.numpy()
+                if not np.array_equal(moved, held):
+                    self.recording.add_steps([(held, moved)])
+                    variable.assign(held)
 
     def replay(self, plain, tape):
         """Go on from the original's weights, so that rounding errors do not pile up."""

@@ -19,6 +19,7 @@ from .entries import (
     sample,
     sketch,
 )
+from .lines import place
 from .patching import loaded, wrap
 from .queues import Queues
 
@@ -303,7 +304,3 @@ class GraphWatcher(object):
             self.recording.end_update()
             self.recording.read_weights = self.session = None
         return plain(session)
-
-
-def place(operation):
-    return getattr(operation, "recorded_place", "")

@@ -70,3 +70,8 @@ class Lines(object):
         if not lines or (defined and defined.group(1) in HELPERS):
             return ""
         return "%s:%d: %s" % (self.own_path(filename), number, as_text(lines[-1].strip()))
+
+
+def place(operation):
+    """Return the line that made an operation of a graph."""
+    return getattr(operation, "recorded_place", "")

@@ -5,6 +5,7 @@
 import numpy as np
 
 from .entries import entry
+from .lines import place
 
 MAX_BATCHES = 256  # after as many, or after the first updates, each queue repeats its last
 MAX_ROWS = 2000  # of each queue, that are described
@@ -24,25 +25,24 @@ class Queues(object):
         is_early = len(recording.updates) < recording.limit and len(recording.batches) < MAX_BATCHES
         for tensor, value in zip(tensors, self.plain_run(session, tensors, feed_dict)):
             key, value = (tensor.op, tensor.value_index), np.asarray(value)
-            place = getattr(tensor.op, "recorded_place", "")
             if value.dtype.kind in "fiub":
-                self.describe(key, value, place)
+                self.describe(key, value, place(tensor.op))
             if is_early or key not in self.last:
-                self.last[key] = self.replayed(tensor, value, place)
+                self.last[key] = self.replayed(tensor, value)
             feeds[tensor] = self.last[key]
         return feeds
 
-    def describe(self, key, batch, place):
+    def describe(self, key, batch, line):
         if key not in self.rows:
             self.rows[key] = []
-            self.recording.queued.append(dict(place=place, rows=self.rows[key]))
+            self.recording.queued.append(dict(place=line, rows=self.rows[key]))
         if len(self.rows[key]) < MAX_ROWS and batch.size:
             rows = batch.reshape(len(batch) if batch.ndim > 1 else 1, -1).astype(float)
             self.rows[key] += zip(rows.mean(1).tolist(), np.sqrt((rows**2).mean(1)).tolist())
 
-    def replayed(self, tensor, own, place):
+    def replayed(self, tensor, own):
         batches, original = self.recording.batches, self.recording.original
-        batches.append(entry(tensor.name, packed(own), place))
+        batches.append(entry(tensor.name, packed(own), place(tensor.op)))
         if original and len(batches) <= len(original["batches"]):
             given = unpacked(original["batches"][len(batches) - 1]["value"])
             is_alike = (given.dtype.kind in "OS") == (own.dtype.kind in "OS")
