@@ -1,4 +1,4 @@
-"""Random data in each repository's format, and settings for a short run, for first_try.json.
+"""Random data in each repository's format, and settings for a short run.
 
 Each function is named after its repository, and runs before the port, so both trees get its edits.
 """
@@ -16,3 +16,4 @@ def write_data(name: str, folder: Path) -> None:
     RANDOM.seed(0)
     with contextlib.chdir(folder):
         function()
+

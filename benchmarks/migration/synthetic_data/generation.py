@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..old_python.made_up_data import RANDOM, pictures, place, write
-from .files import constants, substitute
+from .files import constants, idx_files, substitute
 
 
 def coloring_greyscale_images() -> None:
@@ -91,3 +91,32 @@ def ssgan_tensorflow() -> None:
 def stargan_v2_tensorflow() -> None:
     for kind in ("female", "male"):
         pictures(f"dataset/made/train/{kind}/%d.png", 8, 64, 64, 3)
+
+
+def srn_deblur() -> None:
+    pictures("training_set/sharp%d.png", 8, 64, 64, 3)
+    pictures("training_set/blur%d.png", 8, 64, 64, 3)
+    write("training_set/list.txt", [f"sharp{i}.png blur{i}.png" for i in range(8)])
+    constants("models/model.py", crop_size=32)
+
+
+def fusiongan() -> None:
+    """Keep six of its own pairs of pictures."""
+    for part in ("Train_ir", "Train_vi"):
+        for path in sorted(Path(part).iterdir())[6:]:
+            path.unlink()
+
+
+def domain_transfer_network() -> None:
+    import scipy.io
+
+    for part in ("extra", "test"):
+        images = RANDOM.randint(0, 256, (32, 32, 3, 64)).astype("u1")
+        labels = RANDOM.randint(1, 11, (64, 1)).astype("u1")
+        scipy.io.savemat(place(f"svhn/{part}_32x32.mat"), {"X": images, "y": labels})
+    substitute("main.py", {"batch_size=100, pretrain_iter=20000": "batch_size=8, pretrain_iter=20"})
+
+
+def mnist_dcgan() -> None:
+    idx_files("MNIST_data", 5020, 100)  # 5,000 go to validation
+    constants("tensorflow_MNIST_DCGAN.py", batch_size=4, train_epoch=1)

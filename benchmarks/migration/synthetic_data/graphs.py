@@ -1,14 +1,15 @@
 """Repositories that learn from graphs and ratings."""
 
 import json
+import pickle
 import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 
-from ..old_python.made_up_data import RANDOM, place, write
-from .files import constants, substitute
+from ..old_python.made_up_data import RANDOM, WORDS, place, write
+from .files import constants, old_pickle, substitute
 
 
 def graphembedding() -> None:
@@ -75,3 +76,43 @@ def tf2_gnn() -> None:
         np.save(f"data/ppi/{part}_feats.npy", RANDOM.randn(120, 50))
         np.save(f"data/ppi/{part}_labels.npy", RANDOM.randint(0, 2, (120, 121)))
         np.save(f"data/ppi/{part}_graph_id.npy", nodes // 20)
+
+
+def sdne() -> None:
+    """Write a smaller graph in the place of its own."""
+    edges = [f"{node} {(node + step) % 200}" for node in range(200) for step in (1, 7, 31)]
+    write("GraphData/ca-Grqc.txt", [f"200 {len(edges)}", *edges])
+    place("result/")
+
+
+def text_gcn() -> None:
+    import scipy.sparse
+
+    documents, nodes = 40, 50 + len(WORDS)
+    features, labels = RANDOM.rand(nodes, 8), np.eye(2)[RANDOM.randint(0, 2, nodes)]
+    for name, rows in (("", slice(30)), ("all", slice(-10)), ("t", slice(-10, None))):
+        old_pickle(f"data/ind.mr.{name}x", scipy.sparse.csr_matrix(features[rows]))
+        old_pickle(f"data/ind.mr.{name}y", labels[rows])
+    old_pickle("data/ind.mr.adj", scipy.sparse.csr_matrix(RANDOM.rand(nodes, nodes).round()))
+    write("data/mr.train.index", map(str, range(documents)))
+    write("data/corpus/mr_vocab.txt", WORDS)
+
+
+def gman() -> None:
+    """Write speeds as pandas 0.x stored a table, which today's pandas no longer does."""
+    import h5py
+
+    def describe(node: h5py.HLObject, **values: object) -> None:
+        node.attrs.update({key: np.bytes_(pickle.dumps(each, 0)) for key, each in values.items()})
+
+    times = np.datetime64("2012-03-01", "ns") + np.arange(280) * np.timedelta64(5, "m")
+    arrays = {"axis0": np.arange(207), "axis1": times.astype("i8"), "block0_items": np.arange(207)}
+    with h5py.File("data/METR.h5", "w") as file:
+        table = file.create_group("df")
+        describe(table, pandas_type="frame", pandas_version="0.15.2", ndim=2, nblocks=1)
+        for name, values in arrays.items():
+            describe(table, **{f"{name}_variety": "regular"})
+            describe(table.create_dataset(name, data=values), kind="integer", name=None)
+        describe(table["axis1"], kind="datetime64", index_class="datetime", freq="5T")
+        speeds = table.create_dataset("block0_values", data=RANDOM.uniform(20, 70, (280, 207)))
+        describe(speeds, transposed=True)

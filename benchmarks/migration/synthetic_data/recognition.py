@@ -1,14 +1,13 @@
 """Repositories that classify, detect or segment."""
 
-import gzip
-import struct
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ..old_python.made_up_data import RANDOM, WORDS, pictures, place, write
-from .files import constants, records, settings, substitute
+from .files import constants, idx_files, old_pickle, records, settings, substitute
 
 
 def _resnet_layers() -> Iterator[tuple[str, tuple[int, ...]]]:
@@ -61,18 +60,7 @@ def arcface_tf2() -> None:
 
 
 def capsnet_tensorflow() -> None:
-    """Write 70,000 pictures in the format of MNIST, both packed and unpacked."""
-    images = RANDOM.randint(0, 256, (500, 784)) * (RANDOM.rand(500, 784) < 0.2)
-    for part, count in (("train", 60000), ("t10k", 10000)):
-        rows = np.arange(count) % len(images)
-        files = {
-            "images-idx3": (struct.pack(">4i", 2051, count, 28, 28), images.astype("u1")[rows]),
-            "labels-idx1": (struct.pack(">2i", 2049, count), (rows % 10).astype("u1")),
-        }
-        for kind, (header, values) in files.items():
-            path = Path(place(f"data/mnist/{part}-{kind}-ubyte"))
-            path.write_bytes(header + values.tobytes())
-            path.with_suffix(".gz").write_bytes(gzip.compress(path.read_bytes(), 1))
+    idx_files("data/mnist", 60000, 10000)
 
 
 def classification_tf2() -> None:
@@ -213,3 +201,57 @@ def unet_keras() -> None:
 
 def unet_tf2() -> None:
     unet_keras()
+
+
+def autopilot() -> None:
+    for index in range(20):
+        pictures(f"driving_dataset/{index}_%d.jpg", 1, 160, 200, 3)
+    write("driving_dataset/data.txt", [f"{i}_0.jpg {RANDOM.randn() * 20:.2f}" for i in range(20)])
+    constants("train.py", epochs=2, batch_size=4)
+
+
+def monodepth() -> None:
+    pictures("data/left%d.png", 12, 128, 128, 3)
+    pictures("data/right%d.png", 12, 128, 128, 3)
+    write("data/files.txt", [f"left{i}.png right{i}.png" for i in range(12)])
+
+
+def cnn_captcha() -> None:
+    for part in ("train", "test"):
+        for index in range(100):
+            pictures(f"sample/{part}/{index * 97:04}_%d.png", 1, 60, 100, 3)
+    place("model/")
+    path = Path("conf/sample_config.json")
+    short = {"cycle_stop": 12, "cycle_save": 10, "train_batch_size": 8, "test_batch_size": 8}
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | short))
+
+
+def ladder() -> None:
+    idx_files("MNIST_data", 1000, 200)
+    constants("ladder.py", num_examples=1000, num_epochs=3, decay_after=1)
+
+
+def prototypical_networks() -> None:
+    for part in ("train", "val"):
+        names = [f"{part}/character{index}" for index in range(6)]
+        for name in names:
+            pictures(f"data/omniglot/data/{name}/%d.png", 20, 28, 28)
+        write(f"data/omniglot/splits/vinyals/{part}.txt", [f"{name}/rot000" for name in names])
+    short = {"way = 60": "way = 5", "episodes = 100\n": "episodes = 4\n", "cuda = 1": "cuda = 0"}
+    substitute("scripts/config_omniglot.conf", short | {"epochs = 200": "epochs = 2"})
+
+
+def resnet_in_tensorflow() -> None:
+    write("cifar10_data/cifar-10-python.tar.gz", [])
+    for name in ("data_batch_1", "test_batch"):
+        data = RANDOM.randint(0, 256, (200, 3072)).astype("u1")
+        batch = {"data": data, "labels": RANDOM.randint(0, 10, 200).tolist()}
+        old_pickle(f"cifar10_data/cifar-10-batches-py/{name}", batch)
+    constants("cifar10_input.py", NUM_TRAIN_BATCH=1, EPOCH_SIZE=200)
+    substitute("cifar10_train.py", {"10000 - vali": "200 - vali"})
+
+
+def supervised_reptile() -> None:
+    for index in range(12):
+        pictures(f"data/omniglot/made/character{index:02}/%d.png", 20, 28, 28)
+    substitute("supervised_reptile/omniglot.py", {"num_train=1200": "num_train=6"})

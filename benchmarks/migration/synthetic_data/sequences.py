@@ -100,3 +100,30 @@ def tf2_transformer_chatbot() -> None:
         for name, rows in tables.items():
             text = "".join(" +++$+++ ".join(row) + "\n" for row in rows)
             archive.writestr(f"cornell movie-dialogs corpus/movie_{name}.txt", text)
+
+
+def textgenrnn() -> None:
+    """Write the README's example as a script, and part of its own texts."""
+    write("data/titles.txt", Path("datasets/hacker_news_2000.txt").read_text().splitlines()[:20])
+    script = ["from textgenrnn import textgenrnn", "textgen = textgenrnn()"]
+    write("./train.py", [*script, "textgen.train_from_file('data/titles.txt', num_epochs=1)"])
+
+
+def transformer_tensorflow2() -> None:
+    """Also mend the name of an option that no release of SentencePiece knows."""
+    for name in ("train", "vocab.50K", *(f"newstest{year}" for year in range(2012, 2016))):
+        for language in ("en", "de"):
+            write(f"datasets/{name}.{language}", sentences(40))
+    write("datasets/dict.en-de", WORDS)
+    substitute("data_loader.py", {"--inputs=": "--input="})
+    constants("train.py", D_POINT_WISE_FF=32, D_MODEL=16, EPOCHS=2, BATCH_SIZE=8, BPE_VOCAB_SIZE=40)
+    substitute("train.py", {"DECODER_COUNT = 6": "DECODER_COUNT = 1"})
+
+
+def keras_tcn() -> None:
+    short = {"n=200000": "n=32", "n=40000": "n=8", "epochs=15": "epochs=2", "size=256": "size=8"}
+    substitute("main.py", short)
+
+
+def lstnet() -> None:
+    np.savetxt(place("data/series.txt"), RANDOM.rand(400, 4), delimiter=",")
