@@ -104,16 +104,18 @@ class Recording(object):
             row[3] += float(np.square(held).sum(dtype=float))
 
     def is_due(self):
+        if len(self.updates) < self.limit:
+            return False
         if not self.original:
             return time.time() > self.first_event + self.options.seconds
         if not self.original["is_cut"] and not self.original["error"]:
             return False
-        kinds = dict(updates=self.updates, later=self.later, results=self.results)
+        kinds = dict(later=self.later, results=self.results)
         return all(len(own) >= len(self.original[kind]) for kind, own in kinds.items())
 
     def stop_if_due(self):
         self.last_event = time.time()
-        if len(self.updates) == self.limit and self.is_due():
+        if self.is_due():
             self.finish(None, is_cut=True)
 
     def stop_when_idle(self):

@@ -24,3 +24,11 @@ def test_a_generator_gives_the_same_batches_however_far_it_was_read():
     assert [next(ahead) for _ in range(5)] == [0, 1, 2, 0, 1]
     assert [next(again) for _ in range(2)] == [0, 1]
     assert list(generators.cycled(iter("ab"), 3)) == ["a", "b"]
+
+
+@pytest.mark.slow
+def test_a_long_pause_after_the_first_update_does_not_end_the_run(tmp_path):
+    # Such as a slow evaluation. The clock leaps past --seconds and the limit on idling.
+    pause = "        time.time = lambda earlier=time.time: earlier() + 100\n        time.sleep(1.5)\n"
+    program = "import time\n" + FED.format(0.1, [1.0]) + pause
+    assert len(record(program, tmp_path / "old.npz", "--seconds", "1")["updates"]) == 3
