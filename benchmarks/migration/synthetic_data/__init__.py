@@ -16,4 +16,3 @@ def write_data(name: str, folder: Path) -> None:
     RANDOM.seed(0)
     with contextlib.chdir(folder):
         function()
-

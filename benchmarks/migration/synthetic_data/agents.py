@@ -30,15 +30,19 @@ def tetris_ai() -> None:
 
 def alphazero_gomoku() -> None:
     """Choose TensorFlow, as the README says, and a short run."""
-    substitute("train.py", {"from policy_value_net import": "from policy_value_net_tensorflow import"})
-    constants("train.py", n_playout=4, pure_mcts_playout_num=4, batch_size=32)
-    constants("train.py", game_batch_num=3, check_freq=3)
+    substitute(
+        "train.py", {"from policy_value_net import": "from policy_value_net_tensorflow import"}
+    )
+    substitute("train.py", {"n_playout = 400": "n_playout = 4"})
+    constants("train.py", pure_mcts_playout_num=4, batch_size=32, game_batch_num=3, check_freq=3)
 
 
 def alpha_zero_general() -> None:
     """Choose Keras, as the README says, and a short run."""
     short = {"Iters': 1000": "Iters': 1", "Eps': 100": "Eps': 1", "Sims': 25": "Sims': 2"}
-    substitute("main.py", short | {"Compare': 40": "Compare': 2", "othello.pytorch": "othello.keras"})
+    substitute(
+        "main.py", short | {"Compare': 40": "Compare': 2", "othello.pytorch": "othello.keras"}
+    )
     substitute("othello/keras/NNet.py", {"'epochs': 10": "'epochs': 2", "': 512": "': 16"})
 
 

@@ -113,6 +113,7 @@ def gman() -> None:
         for name, values in arrays.items():
             describe(table, **{f"{name}_variety": "regular"})
             describe(table.create_dataset(name, data=values), kind="integer", name=None)
-        describe(table["axis1"], kind="datetime64", index_class="datetime", freq="5T")
+        describe(table["axis1"], kind="datetime64", index_class="datetime")
+        table["axis1"].attrs["freq"] = np.bytes_(b"cpandas.tseries.offsets\nMinute\n(I5\ntR.")
         speeds = table.create_dataset("block0_values", data=RANDOM.uniform(20, 70, (280, 207)))
         describe(speeds, transposed=True)

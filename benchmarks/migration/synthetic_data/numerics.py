@@ -8,7 +8,9 @@ from .files import constants, substitute
 
 def deepkoopman() -> None:
     for part in ("train1", "val"):
-        np.savetxt(f"data/DiscreteSpectrumExample_{part}_x.csv", RANDOM.rand(32 * 51, 2), delimiter=",")
+        np.savetxt(
+            f"data/DiscreteSpectrumExample_{part}_x.csv", RANDOM.rand(32 * 51, 2), delimiter=","
+        )
     short = {"range(200)": "range(1)", "15 * 6 * 10": "2", "= 256": "= 8", "= 5000": "= 32"}
     substitute("DiscreteSpectrumExampleExperimentBestParams.py", short)
 
@@ -18,6 +20,8 @@ def deep_galerkin_method() -> None:
 
 
 def deephit() -> None:
+    """Also mend an indentation that no Python accepts."""
+    substitute("main_RandomSearch.py", {"\tEVAL_TIMES = [144": "    EVAL_TIMES = [144"})
     constants("main_RandomSearch.py", OUT_ITERATION=1, RS_ITERATION=1)
     substitute("main_RandomSearch.py", {"'iteration': 50000": "'iteration': 20"})
     substitute("get_main.py", {"%1000": "%10"})
@@ -25,7 +29,7 @@ def deephit() -> None:
 
 def cfrnet() -> None:
     for part in ("train", "test"):
-        outcomes = {name: RANDOM.randn(200, 1) for name in ("yf", "ycf")}
-        treated = RANDOM.rand(200, 1).round()
-        np.savez(place(f"data/{part}.npz"), x=RANDOM.randn(200, 25, 1), t=treated, **outcomes)
+        factual, counterfactual = RANDOM.randn(2, 200, 1)
+        treated, inputs = RANDOM.rand(200, 1).round(), RANDOM.randn(200, 25, 1)
+        np.savez(place(f"data/{part}.npz"), x=inputs, t=treated, yf=factual, ycf=counterfactual)
     place("results/")

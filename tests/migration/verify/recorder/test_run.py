@@ -29,6 +29,8 @@ def test_a_generator_gives_the_same_batches_however_far_it_was_read():
 @pytest.mark.slow
 def test_a_long_pause_after_the_first_update_does_not_end_the_run(tmp_path):
     # Such as a slow evaluation. The clock leaps past --seconds and the limit on idling.
-    pause = "        time.time = lambda earlier=time.time: earlier() + 100\n        time.sleep(1.5)\n"
+    pause = (
+        "        time.time = lambda earlier=time.time: earlier() + 100\n        time.sleep(1.5)\n"
+    )
     program = "import time\n" + FED.format(0.1, [1.0]) + pause
     assert len(record(program, tmp_path / "old.npz", "--seconds", "1")["updates"]) == 3
