@@ -15,7 +15,8 @@ from .old_setups import OF_THE_FRAMEWORK, Clues, Guess, guesses
 
 _MAX_GUESSES = 4
 _MISSING = re.compile(
-    r"No module named '?(\w+)|(?:import|[iI]nstall|dependency) [`']?(pydot|xlrd|openpyxl|PIL|h5py)"
+    r"(?:No module named|Missing optional dependency) '?(\w+)"
+    r"|(?:import|[iI]nstall) [`']?(pydot|xlrd|openpyxl|PIL|h5py)"
 )
 # No other release would mend these.
 _OF_THE_COMMAND = re.compile(r"FileNotFoundError|IOError|OSError|urllib|exited with 2|--timeout")

@@ -1,5 +1,6 @@
 """Compare two recordings, and find the first thing that differs."""
 
+import re
 from itertools import chain
 
 import numpy as np
@@ -19,6 +20,11 @@ def require_updates(recording: Recording, side: str) -> None:
     losses = recording["updates"][0]["losses"] if side == "original" else ()
     if not all(np.isfinite(loss["value"]).all() for loss in losses):
         raise NothingComparedError("the original's first loss is not finite")
+
+
+def _counted(count: int, plural: str) -> str:
+    singular = re.sub(r"(?<=ss)es\b|s\b", "", plural, count=1)
+    return f"{count} {singular if count == 1 else plural}"
 
 
 def _failed(found: Difference, spreads: Spreads) -> Verdict:
@@ -67,7 +73,7 @@ def compare(
             "Either none was updated, or every gradient differs enough to change its step"
         )
     if old["error"]:
-        heading = f"Inconclusive: the runs agree for {count_of_updates(old)} updates,"
+        heading = f"Inconclusive: the runs agree for {_counted(count_of_updates(old), 'updates')},"
         advice = "Give a command with which it ends, or stop it earlier with --seconds."
         cause = f"but then the original fails: {old['error']}"
         return Verdict(Status.INCONCLUSIVE, (heading, cause, advice))
@@ -79,7 +85,7 @@ def compare(
         )
     counts = {"updates": count_of_updates(old), **first.counts}
     counts |= {"results": len(old["results"]), "kinds of saved file": len(old["written"])}
-    listed = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    listed = ", ".join(_counted(count, kind) for kind, count in counts.items() if count)
     same = f"The same, to a relative tolerance of {tolerance:g}: {listed}. {_ending(old)}"
     noted = (line for note in notes for line in f"Note: {note}".split("\n"))
     return Verdict(Status.SAME, (*noted, same))

@@ -8,7 +8,7 @@ from tf_optzoo_migration.porting import index
 from tf_optzoo_migration.porting.declarations import Declarations
 from tf_optzoo_migration.porting.new_setup import new_setup
 from tf_optzoo_migration.porting.old_setups import Clues, guesses
-from tf_optzoo_migration.porting.original import failed_module
+from tf_optzoo_migration.porting.original import failed_module, missing_package
 from tf_optzoo_migration.porting.project import clues_of
 
 from ..porting import tree
@@ -97,3 +97,16 @@ def test_a_library_that_fails_to_import_is_named_so_that_it_gets_its_date():
     )
     assert failed_module({"log": log, "error": "ImportError"}) == "imageio"
     assert failed_module({"log": log, "error": None}) is None
+
+
+@pytest.mark.parametrize(
+    ("error", "package"),
+    [
+        ("ImportError: Missing optional dependency 'tables'.  Use pip or conda", "tables"),
+        ("ImportError: Missing optional dependency 'xlrd'. Install xlrd >= 1.0.0", "xlrd"),
+        ("ImportError: No module named configparser", "configparser"),
+        ("ModuleNotFoundError: No module named 'my_helpers'", None),
+    ],
+)
+def test_a_known_package_that_a_run_lacks_is_named(error, package):
+    assert missing_package({"error": error}, Declarations({})) == package
