@@ -3,8 +3,8 @@
 Usage: python -m benchmarks.migration.first_try CHECKOUTS WORK [NAME ...] [--cases FILE]
 
 A NAME is a part of a repository's name. CHECKOUTS holds a Git clone of each at its commit, in a
-folder named OWNER+NAME. Each report is kept under WORK. DeepQA also needs a Punkt model in
-~/nltk_data.
+folder named OWNER+NAME, and of what a case `needs`, at its last commit before 2022. Each report
+is kept under WORK. DeepQA also needs a Punkt model in ~/nltk_data, and some need libGL or Graphviz.
 """
 
 import argparse
