@@ -1,6 +1,5 @@
 """Compare two recordings, and find the first thing that differs."""
 
-import re
 from itertools import chain
 
 import numpy as np
@@ -11,6 +10,8 @@ from .rest_of_run import count_of_updates, is_whole
 from .rounding import LARGEST_EXCUSE, Gauge, Recording, Spreads
 from .stand_ins import StandIns
 from .verdict import Difference, NothingComparedError, Status, Verdict
+
+_SINGULARS = {"losses": "loss", "kinds of saved file": "kind of saved file"}
 
 
 def require_updates(recording: Recording, side: str) -> None:
@@ -23,7 +24,7 @@ def require_updates(recording: Recording, side: str) -> None:
 
 
 def _counted(count: int, plural: str) -> str:
-    singular = re.sub(r"(?<=ss)es\b|s\b", "", plural, count=1)
+    singular = _SINGULARS.get(plural, plural.removesuffix("s"))
     return f"{count} {singular if count == 1 else plural}"
 
 

@@ -34,3 +34,11 @@ def test_a_long_pause_after_the_first_update_does_not_end_the_run(tmp_path):
     )
     program = "import time\n" + FED.format(0.1, [1.0]) + pause
     assert len(record(program, tmp_path / "old.npz", "--seconds", "1")["updates"]) == 3
+
+
+@pytest.mark.slow
+def test_the_verdict_on_one_update_counts_in_the_singular(tmp_path):
+    program = FED.format(0.1, [1.0]).replace("range(3)", "range(1)")
+    old = record(program, tmp_path / "old.npz")
+    new = record(program, tmp_path / "new.npz", "--start", tmp_path / "old.npz")
+    assert ": 1 update, 1 loss, 1 gradient, " in compare(old, new, 1e-3).lines[-1]
