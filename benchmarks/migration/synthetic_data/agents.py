@@ -30,10 +30,8 @@ def tetris_ai() -> None:
 
 def alphazero_gomoku() -> None:
     """Choose TensorFlow, as the README says, and a short run."""
-    substitute(
-        "train.py", {"from policy_value_net import": "from policy_value_net_tensorflow import"}
-    )
-    substitute("train.py", {"n_playout = 400": "n_playout = 4"})
+    framework = {"from policy_value_net import": "from policy_value_net_tensorflow import"}
+    substitute("train.py", framework | {"n_playout = 400": "n_playout = 4"})
     constants("train.py", pure_mcts_playout_num=4, batch_size=32, game_batch_num=3, check_freq=3)
 
 

@@ -21,9 +21,9 @@ def deep_galerkin_method() -> None:
 
 def deephit() -> None:
     """Also mend an indentation that no Python accepts."""
-    substitute("main_RandomSearch.py", {"\tEVAL_TIMES = [144": "    EVAL_TIMES = [144"})
+    indentation = {"\tEVAL_TIMES = [144": "    EVAL_TIMES = [144"}
+    substitute("main_RandomSearch.py", indentation | {"'iteration': 50000": "'iteration': 20"})
     constants("main_RandomSearch.py", OUT_ITERATION=1, RS_ITERATION=1)
-    substitute("main_RandomSearch.py", {"'iteration': 50000": "'iteration': 20"})
     substitute("get_main.py", {"%1000": "%10"})
 
 
